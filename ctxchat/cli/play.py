@@ -55,6 +55,8 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
             elif shown := outcome.output or outcome.reply:
                 output.end_progress()
                 output.write(shown + "\n")
+                for offer in outcome.offers:
+                    output.say(f"To {offer.label}: {offer.command}")
             if outcome.error:
                 output.say(outcome.error.message)
             if outcome.quit:
