@@ -156,7 +156,8 @@ def _drawing(terminal: Terminal, steps: Sequence[str | tuple[int, int]]) -> list
     taken = []
     for step in steps:
         begun = terminal.press(step) if isinstance(step, str) else terminal.resize(*step)
-        if not (drawn := terminal.settles(0.3)):
+        # A busy machine may not have begun to draw by the end of the short wait.
+        if not (drawn := terminal.settles(0.3) or terminal.settles(3)):
             raise SystemExit(f"{step} drew nothing on:\n{terminal.screen()}")
         taken.append((drawn - begun) * 1000)
     return taken
