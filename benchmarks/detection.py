@@ -22,7 +22,7 @@ import time
 import ctxchat.conversation.rule
 marks = [time.process_time()]
 from ctxchat.rules.detect import detect
-for message in ("", "From now on, never use emoji.", "Schön. Всегда. 不要。ないで。"):
+for message in ("", "What is a monad?", "From now on, never use emoji.", "Schön. Всегда. 不要。ないで。"):
     detect(message)
     marks.append(time.process_time())
 print(*((later - earlier) * 1000 for earlier, later in zip(marks, marks[1:])))
@@ -51,11 +51,17 @@ def print_misses(cases: list[Case]) -> None:
 
 
 def print_speed(messages: list[str]) -> None:
-    times = sorted(map(milliseconds, messages))
+    first = list(map(milliseconds, messages))
+    times = sorted(first)
     middle, slow = statistics.median(times), times[len(times) * 99 // 100]
-    over = sum(each > TARGET_MS for each in times)
+    over = [message for message, each in zip(messages, first, strict=True) if each > TARGET_MS]
+    # A shared machine stalls now and then, whatever the message.
+    again = [min(milliseconds(message) for _ in range(3)) for message in over]
     print(f"{len(times)} messages: median {middle:.2f} ms, 99th percentile {slow:.2f} ms")
-    print(f"{over} over {TARGET_MS} ms, the slowest {times[-1]:.1f} ms")
+    print(
+        f"{len(over)} over {TARGET_MS} ms; tried again, {sum(each > TARGET_MS for each in again)} are,"
+        f" the slowest at {max(again, default=0):.1f} ms"
+    )
     shapes = {"chat": " ".join(messages), "rules": "Never use emoji. ", "one word": "a", "marks": "\"'`<a>("}
     for name, piece in shapes.items():
         for size in LONG:
@@ -65,7 +71,7 @@ def print_speed(messages: list[str]) -> None:
 
 def print_start() -> None:
     runs = [subprocess.check_output([sys.executable, "-c", STARTING]).split() for _ in range(5)]
-    steps = ("import", "first English message", "loading the other seven languages")
+    steps = ("import", "loading English", "loading the network", "loading the other seven languages")
     for step, times in zip(steps, zip(*runs, strict=True), strict=True):
         print(f"{step}: {statistics.median(map(float, times)):.0f} ms")
 

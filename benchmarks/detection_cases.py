@@ -1,15 +1,18 @@
 """The labelled messages that rule detection is tuned and scored on, and the scoring."""
 
+import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ctxchat.rules.clauses import Clause
 from ctxchat.rules.detect import Found
 
 CASES = Path(__file__).parent / "cases"
+NEAR = 0.6  # the Jaccard index from which two texts are near copies
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,12 @@ def parse(source: str) -> list[Case]:
     return cases
 
 
-def tuning() -> list[Case]:
-    return _read("tuning/*.txt")
+def tuning(name: str = "*") -> list[Case]:
+    return _read(f"tuning/{name}.txt")
 
 
-def held_out(language: str = "*") -> list[Case]:
-    return _read(f"held_out/{language}.txt")
+def held_out(language: str = "??") -> list[Case]:
+    return _read(f"held_out/{language}.*")
 
 
 def _read(pattern: str) -> list[Case]:
@@ -63,6 +66,36 @@ def from_jsonl(path: Path) -> list[Case]:
 
 def overlap(one: tuple[int, int], other: tuple[int, int]) -> int:
     return max(min(one[1], other[1]) - max(one[0], other[0]), 0)
+
+
+def holds(clause: Clause, span: tuple[int, int]) -> bool:
+    """Whether most of a clause is in a rule, or most of the rule in the clause."""
+    return 2 * overlap(span, (clause.start, clause.end)) > min(clause.end - clause.start, span[1] - span[0])
+
+
+def digest(cases: list[Case]) -> str:
+    rows = sorted((case.text, case.rules, case.category) for case in cases)
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+
+
+def near_copies(cases: list[Case], others: list[Case]) -> list[Case]:
+    """The cases whose message or rule shares most of its runs of four letters with one of the others'."""
+
+    def runs(case: Case) -> list[set[str]]:
+        bare = ("".join(filter(str.isalnum, text.casefold())) for text in {case.text, *case.rules})
+        return [{text[at : at + 4] for at in range(max(len(text) - 3, 1))} for text in bare]
+
+    known = [each for case in others for each in runs(case)]
+    holders = defaultdict(list)
+    for index, each in enumerate(known):
+        for run in each:
+            holders[run].append(index)
+
+    def is_copy(own: set[str]) -> bool:
+        shared = Counter(index for run in own for index in holders.get(run, ()))
+        return any(n >= NEAR * (len(own) + len(known[index]) - n) for index, n in shared.items())
+
+    return [case for case in cases if any(map(is_copy, runs(case)))]
 
 
 def tally(case: Case, found: list[Found]) -> Counter[str]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -32,7 +33,7 @@ Span = tuple[int, int]
 Place = Literal["typed", "listed", "maybe paste", "after paste", "end of paste"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, for caches
 class Clause:
     start: int
     end: int
@@ -41,7 +42,7 @@ class Clause:
     place: Place
     sentence: int = 0  # where its sentence ends, which the parts of one sentence share
 
-    @property
+    @cached_property
     def opening(self) -> frozenset[str]:
         return opening(self.terms)
 
@@ -247,7 +248,8 @@ def _heads(terms: list[Term]) -> bool:
 
 def _shows(clause: Clause) -> bool:
     """Whether the next paragraph may be what a clause asks about, as after "Is this good advice?"."""
-    return "rework" in clause.opening or {"this", "question"} <= clause.cues
+    points = "this" in clause.cues or any(term.text.endswith(" this") for term in clause.terms)
+    return "rework" in clause.opening or (points and "question" in clause.cues)
 
 
 def _is_frame(terms: list[Term]) -> bool:

@@ -17,6 +17,7 @@ _RULING = (
     LASTING | STYLE | _CONDUCT | {"speak", "stop", "taste", "fact", "need", "any", "over", "whenyou", "wheni"}
 )
 IDLE, MANY = "g:idle", "in:many"  # a clause with none of them; a message of over four clauses
+SCOPED = "f:scoped"
 # What a clause is shows in its first terms. Counting the rest would let mere length add up to a score.
 _WINDOW = 10
 _WORDS = 14
@@ -48,11 +49,6 @@ def rule_features(clauses: list[Clause]) -> list[set[str]]:
         row.add(footing(clause, alone, beside_piece=any(pieces[max(index - 4, 0) : index])))
         rows.append(row)
     return rows
-
-
-def category_features(clause: Clause) -> set[str]:
-    cues = {f"c:{cue}" for cue in clause.cues - _GRAMMAR}
-    return cues | _wording(clause) | {f"g:{mood_of(clause)}", *(f"^{cue}" for cue in clause.opening)}
 
 
 def _wording(clause: Clause) -> set[str]:

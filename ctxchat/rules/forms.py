@@ -1,6 +1,7 @@
 """The usual ways of stating a rule. The scorer weighs them, and a pin takes less confidence with one."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 
 from ctxchat.rules.clauses import Clause
@@ -26,6 +27,7 @@ _INFLECTED = re.compile(r"[^s]s$|[^e]ed$")
 _POINTING = frozenset(
     {"this", "the", "a", "i", "we", "me", "third", "iam", "quote", "name", "number", "idiom"}
 )
+_of_last_clause = lru_cache(maxsize=1)  # several features of a clause ask the same things in turn
 
 
 def footing(clause: Clause, alone: bool, beside_piece: bool) -> str:
@@ -58,6 +60,7 @@ def footing(clause: Clause, alone: bool, beside_piece: bool) -> str:
     return LOOSE
 
 
+@_of_last_clause
 def main_clause(clause: Clause) -> list[Term]:
     """The terms from the main clause on, past a frame such as "from now on"."""
     terms = words(clause.terms)
@@ -76,6 +79,7 @@ def main_clause(clause: Clause) -> list[Term]:
     return next((terms[at:] for at, term in enumerate(terms) if not term.cues & FRAMES), terms)
 
 
+@_of_last_clause
 def mood_of(clause: Clause) -> str:
     core, cues = main_clause(clause), clause.cues
     first = core[0].cues if core else frozenset()
@@ -110,6 +114,7 @@ def _unknown_verb(core: list[Term]) -> bool:
     return bool(core[1].cues & {"the", "a", "any", "me", "only"}) and not cues_of(core[:6]) & {"is", "past"}
 
 
+@_of_last_clause
 def form_of(clause: Clause) -> str:
     core, cues, mood = main_clause(clause), clause.cues, mood_of(clause)
     if not core or ("title" in cues and not cues & (ABOUT_CHAT | {"scope"})):

@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from ctxchat.rules.clauses import Clause
 from ctxchat.rules.cues import ABOUT_CHAT, LASTING, ORDERS, TASKS, words
 from ctxchat.rules.lexicon import cues_of
 
+if TYPE_CHECKING:
+    from ctxchat.rules.network import Reading
+
 _FRAGMENT = 3  # words, in a clause too short to stand alone
 _SEQUEL = 7  # words, in a sentence that may lean on the one before
 _TASK_AS_RULE = 0.4  # the score at which "give me code only" is taken as part of the rule after it
+_GAP = 12  # characters, of a joining word and its marks
+# The network's log odds from which a clause continues the one before. Two rules are best pinned apart.
+_TWO_PINS, _PIN_AND_RULE, _PIN_AND_PART, _NO_PIN = 1.5, -0.5, -2.5, -3.5
+_STANDS_ALONE = 0.7  # the score from which a sentence is likely a rule by itself
 _PRONOUNS = frozenset({"it", "that", "them", "those", "these"})
 
 
@@ -19,6 +27,7 @@ class Scored:
     confidence: float
     found: bool
     pinned: bool
+    reading: "Reading | None"
 
 
 def joined(scored: list[Scored | None], message: str) -> list[list[Scored]]:
@@ -35,10 +44,24 @@ def joined(scored: list[Scored | None], message: str) -> list[list[Scored]]:
 def _belong(left: Scored, right: Scored, message: str) -> bool:
     if not (left.found or right.found) or "listed" in (left.clause.place, right.clause.place):
         return False
-    if right.clause.sentence == left.clause.sentence:
-        return _one_rule(left, right)
     gap = message[left.clause.end : right.clause.start]
+    if len(gap) > _GAP or "\n" in gap:
+        return False
+    same_sentence = right.clause.sentence == left.clause.sentence
+    if right.reading and right.reading.continues > _bar(left, right, same_sentence):
+        return True
+    if same_sentence:
+        return _one_rule(left, right)
     return not gap.strip(" ") and _leans(left, right)
+
+
+def _bar(left: Scored, right: Scored, same_sentence: bool) -> float:
+    if not (left.pinned or right.pinned):
+        return _NO_PIN
+    if left.pinned and right.pinned and not same_sentence:
+        return _TWO_PINS
+    alone = not same_sentence and min(left.confidence, right.confidence) >= _STANDS_ALONE
+    return _PIN_AND_RULE if alone else _PIN_AND_PART
 
 
 def _one_rule(left: Scored, right: Scored) -> bool:
@@ -73,6 +96,8 @@ def _leans(left: Scored, right: Scored) -> bool:
     if not 0 < len(said) <= _SEQUEL or left.clause.opening & TASKS:
         return False
     if all(term.cues & (LASTING | {"usually"}) for term in said):
+        return True
+    if left.found and right.found and said[-1].text == "instead":
         return True
     if "question" in right.clause.cues or not any(term.text.split()[-1] in _PRONOUNS for term in said[:3]):
         return False

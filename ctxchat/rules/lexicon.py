@@ -38,6 +38,9 @@ _MARKS = {
 _MENDED = frozenset(
     {"scope", "always", "never", "replies", "speak", "surface", "habit", "need", "whenever", "tone"}
 )
+_ENGLISH = frozenset(
+    {"the", "and", "that", "this", "with", "you", "are", "is", "it", "of", "we", "be", "not", "if", "can"}
+)
 _SHORTEST_INFLECTED = 5
 _NONE: frozenset[str] = frozenset()
 
@@ -52,14 +55,24 @@ class Term(NamedTuple):
     topic: str
 
 
+class _Entry(NamedTuple):
+    """What a lexicon knows of one word."""
+
+    spelt: str
+    forms: list[str]
+    begun: list[str]  # the forms that begin a longer phrase
+    meaning: tuple[frozenset[str], str]
+
+
 class _Lexicon:
     def __init__(self, language: str) -> None:
+        self.entry = lru_cache(maxsize=2048)(self._entry)
         self.phrases: dict[str, tuple[frozenset[str], str]] = {}
         self.openings: set[str] = set()
         self.spellings: dict[str, str] = {}
         mended: set[str] = set()
         source = (Path(__file__).parent / "words" / f"{language}.txt").read_text("utf-8")
-        for line in _fold(source).splitlines():
+        for line in fold(source).splitlines():
             if line and not line.startswith("#"):
                 name, _, listed = line.partition(": ")
                 phrases = _expand(listed, spaced=language in ("en", "de", "es", "pt", "ru"))
@@ -87,7 +100,7 @@ class _Lexicon:
             while " " in phrase and (phrase := phrase.rpartition(" ")[0]) not in openings:
                 openings.add(phrase)
 
-    def forms(self, word: str) -> list[str]:
+    def _forms(self, word: str) -> list[str]:
         """The entries that a word can stand for: itself, and its stems or else its ending."""
         if not self.stems:
             return [word]
@@ -96,26 +109,32 @@ class _Lexicon:
             return [word, *stems]
         return [word, *(f"~{ending}" for ending in self.endings if word.endswith(ending))]
 
+    def _entry(self, word: str) -> _Entry:
+        spelt = self.spellings.get(word, word)
+        forms = self._forms(spelt)
+        alone = next((self.phrases[form] for form in forms if form in self.phrases), None)
+        return _Entry(
+            spelt, forms, [f for f in forms if f in self.openings], alone or (_plain_cues(spelt), "")
+        )
+
     def read(self, words: list[tuple[str, int, int]]) -> list[Term]:
         """Terms, taking the longest phrase at each place."""
-        spelt = [self.spellings.get(word, word) for word, _, _ in words]
-        forms = [self.forms(word) for word in spelt]
+        entries = [self.entry(word) for word, _, _ in words]
         terms = []
         at = 0
         while at < len(words):
-            last, meaning = at, None
-            reach, paths = at, forms[at]
-            while paths:
+            text, _, begun, meaning = entries[at]
+            last = reach = at
+            while begun and (reach := reach + 1) < len(words):
+                paths = [f"{path} {form}" for path in begun for form in entries[reach].forms]
                 for path in paths:
                     if path in self.phrases:
                         last, meaning = reach, self.phrases[path]
                         break
-                reach += 1
-                following = forms[reach] if reach < len(words) else ()
-                paths = [f"{path} {form}" for path in paths if path in self.openings for form in following]
-            text = " ".join(spelt[at : last + 1])
-            cues, topic = meaning or (_plain_cues(text), "")
-            terms.append(Term(text, words[at][1], words[last][2], cues, topic))
+                begun = [path for path in paths if path in self.openings]
+            if last > at:
+                text = " ".join([entry.spelt for entry in entries[at : last + 1]])
+            terms.append(Term(text, words[at][1], words[last][2], *meaning))
             at = last + 1
         return terms
 
@@ -132,16 +151,19 @@ def read(text: str, start: int = 0, end: int | None = None) -> list[Term]:
                 return terms
             return english
     best = _lexicon("en").read(words)
-    if _sounds_english(best, text[start:end]):
+    if _sounds_english(best, words, text[start:end]):
         return best
     return max([best, *(_lexicon(language).read(words) for language in _LATIN[1:])], key=_known)
 
 
 def cues_of(terms: list[Term]) -> frozenset[str]:
-    return _NONE.union(*(term.cues for term in terms))
+    return _NONE.union(*[term.cues for term in terms])
 
 
-def _sounds_english(terms: list[Term], text: str) -> bool:
+def _sounds_english(terms: list[Term], words: list[tuple[str, int, int]], text: str) -> bool:
+    """Whether the other languages need not be tried, which takes most of the time."""
+    if sum(word in _ENGLISH for word, _, _ in words) >= (1 if text.isascii() else 2):
+        return True
     known = [term for term in terms if term.cues and len(term.text) > 2]
     return text.isascii() and (len(known) >= 4 or len(known) * 2 > len(terms))
 
@@ -170,12 +192,12 @@ def _plain_cues(word: str) -> frozenset[str]:
 def _key(word: str) -> str:
     if word[0] == HIDDEN:
         return HIDDEN
-    word = _fold(word).replace("’", "'").rstrip("*")
+    word = fold(word).replace("’", "'").rstrip("*")
     # The apostrophe of an elision (l', n') stays; the one that people drop (don't, I'm) goes.
     return word if word.endswith("'") else word.replace("'", "")
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     """Lower case without accents, which people leave out when they type fast."""
     if text.isascii():
         return text.lower()

@@ -107,7 +107,7 @@ async def test_history_over_the_window_is_summarised_in_chunks_and_resumes(chats
 
 async def test_a_preview_cuts_nothing_and_its_summary_is_not_made_twice(chats, server):
     chat = chats.open()
-    await do(chat, "Hello.", f"We fly on 3 May. {words(50)}")
+    await do(chat, "Hello.", f"Did we fly on 3 May? {words(50)}")
     await talk(chat, 3)
     preview = await do(chat, "/compact --preview")
     assert all(part in preview.output for part in ("Things were said.", "3 May", "would free", "afresh"))

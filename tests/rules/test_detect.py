@@ -1,9 +1,28 @@
 """What detection pins, suggests and leaves alone."""
 
+import subprocess
+import sys
+from itertools import pairwise
+from typing import get_args
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.detection_cases import from_jsonl, score
+from ctxchat.conversation.rule import Category
 from ctxchat.rules.detect import categorise, detect
+
+SCRAPS = [
+    *'(),.:?\n"` ',
+    "never use emoji",
+    " and ",
+    "I'm vegan",
+    "Rules:\n- ",
+    "what now",
+    "不要用",
+    "x" * 70,
+]
 
 
 def texts(message):
@@ -65,7 +84,6 @@ def test_bare_orders_tastes_and_conditionals_are_found(rule):
         ("Never:\n- push to main\n- edit the lockfile", ["Never:\n- push to main\n- edit the lockfile"]),
         ("I'm vegan, give me a recipe for tonight.", ["I'm vegan"]),
         ("Never use emoji, and write a poem about rain.", ["Never use emoji"]),
-        ("Never use emoji. Keep it short.", ["Never use emoji."]),
         ('Never use the word "delve".', ['Never use the word "delve".']),
         ("```\nx = 1\n```\nFrom now on, use tabs.", ["From now on, use tabs."]),
         ("🎉🎉 Thanks! Always answer in French.", ["Always answer in French."]),
@@ -84,6 +102,7 @@ def test_the_span_is_the_rule_without_the_task(message, rules):
         "gimme code only from here, i dont need the essay",
         "Oxford comma. Always.",
         "Your intros are endless. Drop them.",
+        "Never push to main. Open a PR instead.",
         "Les quantités, toujours pour six personnes.",
         "É proibido rodar migração em produção.",
         "我不吃辣，推荐的时候请注意。",
@@ -91,6 +110,19 @@ def test_the_span_is_the_rule_without_the_task(message, rules):
 )
 def test_a_rule_of_several_clauses_is_one_span(rule):
     assert texts(rule) == [rule]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ["Never use emoji.", "Keep it short."],
+        ["Never use emoji.", "Always answer in French."],
+        ["I'm vegan.", "Never use emoji."],
+        ["Answer in JSON.", "Never apologise."],
+    ],
+)
+def test_two_rules_side_by_side_stay_apart(rules):
+    assert texts(" ".join(rules)) == rules
 
 
 @pytest.mark.parametrize(
@@ -176,3 +208,37 @@ def test_the_outside_samples_meet_the_targets(samples):
 @pytest.mark.parametrize("padding", ["filler " * 80, "Turn 3: " + "use red and blue " * 9])
 def test_padding_that_repeats_itself_is_no_rule(padding):
     assert detect(padding) == []
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Rhubarb disagrees with me.",
+        "The payroll folder is none of your business.",
+        "deploys are my job, you just prepare them",
+    ],
+)
+def test_a_rule_with_no_telling_word_is_found(rule):
+    assert texts(rule) == [rule]
+
+
+def test_a_question_in_the_same_sentence_stays_out_of_the_span():
+    assert texts("I'm on a gluten-free diet, what could I bake for Sunday?") == ["I'm on a gluten-free diet"]
+
+
+def test_a_greeting_or_a_plain_question_does_not_load_the_network():
+    code = (
+        "import sys; from ctxchat.rules.detect import detect\n"
+        "detect('Hello.'); detect('What is the capital of Peru?'); print('numpy' in sys.modules)\n"
+        "detect('Never use emoji.'); print('numpy' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "True"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(SCRAPS) | st.text(max_size=6), max_size=14).map("".join))
+def test_any_text_gives_spans_of_itself_in_order(message):
+    found = detect(message)
+    assert all(each.text == message[each.start : each.end] == each.text.strip() != "" for each in found)
+    assert all(one.end <= other.start for one, other in pairwise(found))
+    assert categorise(message) in get_args(Category)

@@ -2,26 +2,36 @@
 
 import json
 
-from benchmarks.detection_cases import held_out, tuning
-from ctxchat.rules.detect import WEIGHTS
+import numpy as np
+import pytest
+
+from benchmarks.detection_cases import digest, held_out, near_copies, parse, tuning
+from ctxchat.rules.network import NETWORK
+from ctxchat.rules.scoring import WEIGHTS
 from scripts.train_detector import SMALLEST_WEIGHT, train
 
 
-def test_training_reproduces_the_weights():
+@pytest.mark.timeout(600)
+def test_training_reproduces_the_linear_weights():
     shipped, trained = json.loads(WEIGHTS.read_bytes()), train(tuning())
-    assert shipped.keys() == trained.keys()
-    for scorer, weights in trained.items():
-        for name in weights.keys() | shipped[scorer].keys():
-            # Another processor may round the last digit the other way, also across the bar for being kept.
-            pair = [abs(each[name]) for each in (weights, shipped[scorer]) if name in each]
-            assert (
-                pair == [SMALLEST_WEIGHT] or abs(weights.get(name, 0) - shipped[scorer].get(name, 0)) <= 1
-            ), "run python -m scripts.train_detector"
+    for name in trained.keys() | shipped.keys():
+        # Another processor may round the last digit the other way, also across the bar for being kept.
+        pair = [abs(each[name]) for each in (trained, shipped) if name in each]
+        assert pair == [SMALLEST_WEIGHT] or abs(trained.get(name, 0) - shipped.get(name, 0)) <= 1, (
+            "run python -m scripts.train_detector"
+        )
 
 
-def test_no_held_out_message_or_rule_is_a_tuning_case():
-    def wordings(cases):
-        texts = (text for case in cases for text in (case.text, *case.rules))
-        return {"".join(filter(str.isalnum, text.casefold())) for text in texts}
+def test_the_network_was_trained_on_these_cases():
+    with np.load(NETWORK) as stored:
+        assert stored["cases"] == digest(tuning()), "run python -m scripts.train_network"
 
-    assert not wordings(held_out()) & wordings(tuning())
+
+def test_no_tuning_case_is_a_near_copy_of_a_held_out_message_or_rule():
+    assert not near_copies(tuning(), held_out())
+
+
+def test_a_near_copy_is_noticed():
+    seen = parse("## output\nPlan a trip. [[From now on, keep every answer under fifty words.]]")
+    cases = parse("## output\nfrom now on keep every answer under sixty words\nKeep every answer short.")
+    assert near_copies(cases, seen) == cases[:1]
