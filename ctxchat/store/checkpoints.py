@@ -49,9 +49,11 @@ class Checkpoints:
 
     def save(self, event: int, state: State) -> None:
         entries = codec.dumps([codec.encode(entry, self._texts.put) for entry in state.entries])
+        # Packed, because each checkpoint repeats the whole register.
+        rest = packed(self._texts.dump(replace(state, entries=())).encode())
         self._db.run(
             "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)",
-            *(self._base + event, self._texts.dump(replace(state, entries=()))),
+            *(self._base + event, rest),
             *(len(state.entries), packed(entries.encode())),
         )
 
@@ -65,4 +67,5 @@ class Checkpoints:
             )
             return tuple(codec.decode(Entry, entry, self._texts.get) for entry in entries)
 
-        return replace(self._texts.load(State, data), entries=_Unread(count, read))
+        state = self._texts.load(State, data if isinstance(data, str) else unpacked(data))
+        return replace(state, entries=_Unread(count, read))

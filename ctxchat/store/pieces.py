@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeVar
 
+from ctxchat.errors import CtxchatError
 from ctxchat.store.database import SPAN, Database
 
 T = TypeVar("T", bound=Hashable)
@@ -21,7 +22,12 @@ def packed(data: bytes) -> bytes:
 
 
 def unpacked(body: bytes) -> bytes:
-    return zlib.decompress(body[1:], wbits=-15) if body[:1] == b"z" else body[1:]
+    try:
+        return zlib.decompress(body[1:], wbits=-15) if body[:1] == b"z" else body[1:]
+    except zlib.error as error:
+        raise CtxchatError(
+            "store", "This session is damaged in sessions.db. Restore a backup, or start another session."
+        ) from error
 
 
 class Pieces:

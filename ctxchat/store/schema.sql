@@ -56,7 +56,7 @@ CREATE TABLE removals (key INTEGER NOT NULL, event INTEGER NOT NULL, PRIMARY KEY
 
 CREATE TABLE checkpoints (
     key INTEGER PRIMARY KEY,
-    state TEXT NOT NULL,
+    state BLOB NOT NULL,
     count INTEGER NOT NULL,
     entries BLOB NOT NULL
 );

@@ -14,6 +14,7 @@ from ctxchat.conversation.state import State, replay
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.errors import CtxchatError
 from ctxchat.store import erase, search
+from ctxchat.store.pieces import unpacked
 from ctxchat.store.requests import Address
 from ctxchat.store.sessions import Store
 
@@ -52,6 +53,33 @@ def test_a_reopened_session_has_the_state_that_its_events_give(store, path):
     again = Store(path).read(log.name)
     assert again.state == log.state == replay(State(), (event for *_, event in again.events()))
     assert again.length() == 303
+
+
+def test_a_saved_state_is_packed_and_a_plain_one_is_read_too(store, path):
+    log = store.create()
+    for id in range(1, 51):
+        log.append(Ruled(Rule(id, f"Avoid topic {id}.", status="suggested", origin="detected")))
+    log.checkpoint()
+    saved = store.db.value("SELECT state FROM checkpoints")
+    assert len(saved) * 4 < len(unpacked(saved))
+    assert Store(path).read(log.name).state == log.state
+    with store.db.write():
+        store.db.run("UPDATE checkpoints SET state = ?", unpacked(saved).decode())
+    assert Store(path).read(log.name).state == log.state
+
+
+@pytest.mark.parametrize("place", ["checkpoints SET state", "checkpoints SET entries", "pieces SET body"])
+def test_damaged_packing_is_named_with_its_remedy(store, path, place):
+    log = store.create()
+    say(log, "Hello")
+    number = request(log, b"{}")
+    log.checkpoint()
+    with store.db.write():
+        store.db.run(f"UPDATE {place} = ?", b"z\xff\xff")
+    with pytest.raises(CtxchatError, match=r"damaged.*Restore a backup"):
+        again = Store(path).read(log.name)
+        list(again.state.entries)
+        again.requests.body(number)
 
 
 def test_opening_reads_the_working_set_and_not_the_transcript(store):
