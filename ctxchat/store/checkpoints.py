@@ -63,9 +63,9 @@ class Checkpoints:
 
         def read() -> tuple[Entry, ...]:
             entries = json.loads(
-                unpacked(self._db.value("SELECT entries FROM checkpoints WHERE key = ?", key))
+                unpacked(self._db, self._db.value("SELECT entries FROM checkpoints WHERE key = ?", key))
             )
             return tuple(codec.decode(Entry, entry, self._texts.get) for entry in entries)
 
-        state = self._texts.load(State, data if isinstance(data, str) else unpacked(data))
+        state = self._texts.load(State, data if isinstance(data, str) else unpacked(self._db, data))
         return replace(state, entries=_Unread(count, read))

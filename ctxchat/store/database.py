@@ -143,6 +143,12 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
+    def damaged(self) -> CtxchatError:
+        """For a row that SQLite reads and ctxchat cannot."""
+        return CtxchatError(
+            "store", f"This session is damaged in {self.path}. Restore a backup, or start another session."
+        )
+
     def _explain(self, error: Exception) -> CtxchatError:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):

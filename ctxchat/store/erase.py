@@ -44,7 +44,7 @@ def redact(log: Log, secret: str) -> int:
                 db.run("UPDATE texts SET hash = ?, body = ? WHERE key = ?", text_hash(text), text, key)
                 places += found
         for key, kind, body in db.scan("pieces", "kind, body", log.base):
-            if kind == "body" and (data := _within_strings(pattern, old_data := unpacked(body))) != old_data:
+            if kind == "body" and (data := _within_strings(pattern, before := unpacked(db, body))) != before:
                 db.run("UPDATE pieces SET hash = ?, body = ? WHERE key = ?", crc32(data), packed(data), key)
                 places += 1
         for key, _ in touched:

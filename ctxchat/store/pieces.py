@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeVar
 
-from ctxchat.errors import CtxchatError
 from ctxchat.store.database import SPAN, Database
 
 T = TypeVar("T", bound=Hashable)
@@ -21,13 +20,11 @@ def packed(data: bytes) -> bytes:
     return b"z" + small if len(small) < len(data) else b"=" + data
 
 
-def unpacked(body: bytes) -> bytes:
+def unpacked(db: Database, body: bytes) -> bytes:
     try:
         return zlib.decompress(body[1:], wbits=-15) if body[:1] == b"z" else body[1:]
     except zlib.error as error:
-        raise CtxchatError(
-            "store", "This session is damaged in sessions.db. Restore a backup, or start another session."
-        ) from error
+        raise db.damaged() from error
 
 
 class Pieces:
@@ -68,9 +65,9 @@ class Pieces:
         for id in sequence.split():
             kind, body = self._db.rows("SELECT kind, body FROM pieces WHERE key = ?", self._base + int(id))[0]
             if kind == "run":
-                yield from self.get(unpacked(body).decode())
+                yield from self.get(unpacked(self._db, body).decode())
             else:
-                yield unpacked(body)
+                yield unpacked(self._db, body)
 
     def forget(self) -> None:
         """Call after a rollback or an erasure, when remembered ids may no longer be true."""

@@ -22,7 +22,7 @@ class RequestParts:
         query = "SELECT body FROM pieces WHERE key = ? AND kind = 'run'"
         run = self._reader.db.value(query, self._reader.base + id)
         return (
-            tuple(each for name in unpacked(run).split() for each in self._expand(int(name)))
+            tuple(each for name in unpacked(self._reader.db, run).split() for each in self._expand(int(name)))
             if run
             else (id,)
         )

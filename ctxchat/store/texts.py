@@ -4,7 +4,6 @@ import json
 from typing import Any, TypeVar
 from zlib import crc32
 
-from ctxchat.errors import CtxchatError
 from ctxchat.store import codec
 from ctxchat.store.database import SPAN, Database
 from ctxchat.text import storable
@@ -55,7 +54,7 @@ class Texts:
     def get(self, id: int) -> str:
         text = self._db.value("SELECT body FROM texts WHERE key = ?", self._base + id)
         if not isinstance(text, str):
-            raise self._damaged()
+            raise self._db.damaged()
         return text
 
     def dump(self, value: Any) -> str:
@@ -65,10 +64,4 @@ class Texts:
         try:
             return codec.decode(kind, json.loads(data), self.get)
         except (ValueError, TypeError) as error:
-            raise self._damaged() from error
-
-    def _damaged(self) -> CtxchatError:
-        return CtxchatError(
-            "store",
-            f"This session is damaged in {self._db.path}. Restore a backup, or start another session.",
-        )
+            raise self._db.damaged() from error

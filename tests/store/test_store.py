@@ -61,10 +61,10 @@ def test_a_saved_state_is_packed_and_a_plain_one_is_read_too(store, path):
         log.append(Ruled(Rule(id, f"Avoid topic {id}.", status="suggested", origin="detected")))
     log.checkpoint()
     saved = store.db.value("SELECT state FROM checkpoints")
-    assert len(saved) * 4 < len(unpacked(saved))
+    assert len(saved) * 4 < len(unpacked(store.db, saved))
     assert Store(path).read(log.name).state == log.state
     with store.db.write():
-        store.db.run("UPDATE checkpoints SET state = ?", unpacked(saved).decode())
+        store.db.run("UPDATE checkpoints SET state = ?", unpacked(store.db, saved).decode())
     assert Store(path).read(log.name).state == log.state
 
 
