@@ -1,8 +1,9 @@
 """A chat: one open session, the model that it talks to, and the way in for each line of input."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctxchat.chat.calls import Caller
@@ -115,23 +116,31 @@ class Chat:
         if self._background:
             await asyncio.wait(self._background)
 
-    async def submit(self, line: str) -> Outcome:
-        """Take a line as if typed: a slash command, or a message."""
+    async def submit(self, line: str, mentions: Sequence[Path] | None = None) -> Outcome:
+        """Take a line as if typed: a slash command, or a message.
+
+        A caller that knows which parts were pasted gives the files that the typed parts name, as `mentions`.
+        """
         line = storable(unix_lines(line))
         if command := parse_command(line):
             from ctxchat.chat.commands.table import run
 
             return await self._attempt(run(self, *command))
-        return await self.send(as_message(line))
+        return await self.send(as_message(line), mentions=mentions)
 
     async def send(
-        self, text: str, *, piped: str = "", attachments: Iterable[Document | Image] = ()
+        self,
+        text: str,
+        *,
+        piped: str = "",
+        attachments: Iterable[Document | Image] = (),
+        mentions: Sequence[Path] | None = None,
     ) -> Outcome:
         """Send a message. `piped` is added to it, and holds no rules or @mentions."""
         from ctxchat.chat.turn import send
 
         self.attachments += attachments
-        return await self._attempt(send(self, storable(text), storable(piped)))
+        return await self._attempt(send(self, storable(text), storable(piped), mentions))
 
     async def _attempt(self, work: Coroutine[Any, Any, Outcome]) -> Outcome:
         finished = self.caller.finished

@@ -1,7 +1,9 @@
 """A turn: from a message to its last reply, through any cuts, tool rounds and second tries."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ctxchat.chat import attaching, register, room
 from ctxchat.chat.attaching import Attachment
@@ -23,10 +25,10 @@ MOST_RETRIES = 2  # of a reply that breaks an enforced rule
 _MOST_REFILLS = 3
 
 
-async def send(chat: Chat, typed: str, piped: str = "") -> Outcome:
+async def send(chat: Chat, typed: str, piped: str = "", mentions: Sequence[Path] | None = None) -> Outcome:
     try:
         attachments = [*chat.attachments]
-        for path in attaching.mentioned(typed):
+        for path in attaching.mentioned(typed) if mentions is None else mentions:
             attachments.append(await asyncio.to_thread(attaching.load, path))
         message = compose(chat, "\n\n".join(filter(None, (typed, piped))), attachments)
         await room.admit(chat, chat.state, message)
