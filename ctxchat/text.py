@@ -5,51 +5,66 @@ import io
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
 from ctxchat.errors import CtxchatError
 
-# UTF-32 comes before UTF-16 because their little-endian marks start alike.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+Tell = Callable[[str], object]  # takes a sentence for the user
+
+# Leaving out rare code pages keeps them from winning on a short text.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp932", "euc_jp", "gb18030", "big5", "cp949", "koi8-r", "koi8-u", "cp866", "iso8859-2"),
 )
+_LINE = re.compile(
+    rb".[ -\xff]{0,200}[!-\xff]*", re.DOTALL
+)  # a long one is taken in parts, which end at a space
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 
 
-def sniff_encoding(start: bytes, *, whole: bool = False) -> str:
-    """The encoding of a file that begins with these bytes; if not `whole`, they may end in mid-character."""
-    for mark, name in _MARKS:
-        if start.startswith(mark):
-            return name
-    sample = start[:400]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) * 0.3 and min(even, odd) <= len(sample) * 0.02:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(start, whole)
-    damaged = text.count("\ufffd") - start.count("\ufffd".encode())
-    # UTF-8 with a few bad bytes still has more good non-ASCII characters than bad ones.
-    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
-    return "cp1252" if damaged > sound else "utf-8"
+def encoding_of(data: bytes, name: str = "", tell: Tell | None = None, *, whole: bool = True) -> str:
+    """The encoding of some bytes. If it is a guess, `tell` is told so.
+
+    Unless they are `whole`, the bytes may end in the middle of a character.
+    """
+    valid = False
+    with suppress(UnicodeDecodeError):
+        codecs.getincrementaldecoder("utf-8")().decode(data, whole)
+        valid = True
+    has_nul = b"\0" in data  # as UTF-16 has, which can otherwise pass for UTF-8
+    if valid and not has_nul:
+        return "utf-8"
+    import chardet  # It takes a tenth of a second to load, and UTF-8 has no need of it.
+
+    # chardet reads only the start of what it is given, so lines of ASCII are left out. So are the
+    # escapes of a coloured log, which it would take for binary data.
+    lines = (line[0] for line in _LINE.finditer(data) if not line.start() or not line[0].isascii())
+    sample = data if has_nul else b"".join(islice(lines, 1000)).replace(b"\x1b", b" ")
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
+    encoding = found["encoding"] or "utf-8"
+    if tell and found["confidence"] < 1 and not (valid and encoding == "utf-8"):
+        tell(f"{name} is not valid UTF-8, and was read as {encoding}. If that is wrong, save it as UTF-8.")
+    return encoding
 
 
-def decode(data: bytes) -> str:
-    """Text with LF line ends from bytes in UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    return unix_lines(data.decode(sniff_encoding(data, whole=True), "replace").lstrip("\ufeff"))
+def decode(data: bytes, name: str = "", tell: Tell | None = None) -> str:
+    """Text with LF line ends, from bytes in any usual encoding."""
+    return unix_lines(data.decode(encoding_of(data, name, tell), "replace").lstrip("\ufeff"))
 
 
-def decoded_lines(stream: IO[bytes], limit: int) -> Iterator[str]:
+def decoded_lines(stream: IO[bytes], limit: int, tell: Tell | None = None) -> Iterator[str]:
     """A pipe's lines as they come, decoded as `decode` would."""
     buffered = cast(io.BufferedReader, stream)
-    text = io.TextIOWrapper(buffered, sniff_encoding(buffered.peek(4096)), "replace")
+    encoding = encoding_of(buffered.peek(), "The input", tell, whole=False)
+    text = io.TextIOWrapper(buffered, encoding, "replace")
     while line := text.readline(limit + 1):
         if len(line) > limit:
             raise CtxchatError("too_large", f"A line is over the limit of {limit:,} characters. Split it.")
@@ -81,8 +96,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def read_text(path: Path, limit: int = 10_000_000) -> str:
-    return decode(read_bytes(path, limit))
+def read_text(path: Path, limit: int = 10_000_000, tell: Tell | None = None) -> str:
+    return decode(read_bytes(path, limit), storable(path.name), tell)
 
 
 def storable(text: str) -> str:

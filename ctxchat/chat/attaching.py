@@ -5,14 +5,15 @@ from pathlib import Path
 from ctxchat.context import wording
 from ctxchat.context.tokens import count, image_tokens
 from ctxchat.conversation.message import Document, Image
+from ctxchat.text import Tell
 
 Attachment = Document | Image
 
 
-def load(path: Path) -> Attachment:
+def load(path: Path, tell: Tell | None = None) -> Attachment:
     from ctxchat.tools import attachments
 
-    return attachments.load(path)
+    return attachments.load(path, tell=tell)
 
 
 def mentioned(text: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """The working folder's instructions for a model. They can add words, and nothing else."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ctxchat.chat.chat import Chat
@@ -23,7 +24,7 @@ def with_project(chat: Chat, setup: Setup) -> Setup:
         # A cloned repository could otherwise have any of the user's files sent to the model.
         if path and not path.resolve().is_relative_to(folder):
             raise CtxchatError("file", f"{path} is a link to outside its folder. Copy the text into it.")
-        text = read_text(path, LIMIT).strip() if path else ""
+        text = read_text(path, LIMIT, partial(chat.notice, once=True)).strip() if path else ""
     except (CtxchatError, OSError) as error:
         chat.notice(f"The project's instructions were not read. {error}", warning=True, once=True)
         return setup

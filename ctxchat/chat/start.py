@@ -91,7 +91,8 @@ def open_chat(services: Services, start: Start, host: Host) -> Chat:
     standing += [rule for name in values.get("rule_sets", ()) for rule in load_rule_set(name)]
     flagged = [Rule(0, storable(text), origin="set") for text in start.pins]
     flagged += [Rule(0, storable(text), origin="set", enforced=True) for text in start.enforced]
-    attachments = [load(path) for path in start.files]
+    guesses: list[str] = []
+    attachments = [load(path, guesses.append) for path in start.files]
 
     if start.session:
         source = store.read(start.session)
@@ -118,6 +119,8 @@ def open_chat(services: Services, start: Start, host: Host) -> Chat:
     chat = Chat(services, log, host, helper=helper)
     chat.helper_summarises = bool(helper and values.get("helper_summarises"))
     chat.attachments += attachments
+    for guess in guesses:
+        chat.notice(guess)
     chat.standing = (*standing, *flagged)
     try:
         if not start.session or setup.breaks_from(log.state.setup):

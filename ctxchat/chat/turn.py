@@ -29,7 +29,10 @@ async def send(chat: Chat, typed: str, piped: str = "", mentions: Sequence[Path]
     try:
         attachments = [*chat.attachments]
         for path in attaching.mentioned(typed) if mentions is None else mentions:
-            attachments.append(await asyncio.to_thread(attaching.load, path))
+            guesses: list[str] = []
+            attachments.append(await asyncio.to_thread(attaching.load, path, guesses.append))
+            for guess in guesses:
+                chat.notice(guess)
         message = compose(chat, "\n\n".join(filter(None, (typed, piped))), attachments)
         await room.admit(chat, chat.state, message)
         # Sending a failed message again is a retry of it, and not a second copy.

@@ -68,4 +68,4 @@ def read_stdin(limit: int) -> str:
         raise CtxchatError(
             "too_large", f"The input is over the limit of {limit / 1e6:g} MB. Split or trim it."
         )
-    return decode(data)
+    return decode(data, "The piped input", say)

@@ -33,7 +33,9 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
     from ctxchat.lab.commands import COMMANDS
 
     start = start_from(options)
-    text = output.read_stdin(LONGEST_SCRIPT) if str(file) == "-" else read_text(file, LONGEST_SCRIPT)
+    text = (
+        output.read_stdin(LONGEST_SCRIPT) if str(file) == "-" else read_text(file, LONGEST_SCRIPT, output.say)
+    )
 
     async def work(chat: "Chat") -> int:
         chat.extra_commands += COMMANDS

@@ -28,7 +28,7 @@ def detect() -> None:
     from ctxchat.rules.detect import detect
 
     failed = False
-    for number, line in enumerate(decoded_lines(sys.stdin.buffer, _LONGEST), 1):
+    for number, line in enumerate(decoded_lines(sys.stdin.buffer, _LONGEST, output.say), 1):
         if not line.strip():
             continue
         try:

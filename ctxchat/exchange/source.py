@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO, Any
 
-from ctxchat.errors import CtxchatError
 from ctxchat.exchange import limits
 from ctxchat.exchange.scanner import CHUNK, Damaged, Scanner
-from ctxchat.text import sniff_encoding
+from ctxchat.text import encoding_of, unix_lines
 
 Record = dict[str, Any]
 _YAML = re.compile(r"""^["']?(?:model|messages|compressed_messages)["']?:(?:\s|$)""", re.MULTILINE)
@@ -23,15 +22,6 @@ class YamlRecord(Record):
     """A record that was read from YAML."""
 
 
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    """A file may show that it is Windows-1252 only long after the part that was sniffed."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("ctxchat-windows", _as_windows)
-
-
 class Source:
     def __init__(self, name: str, file: IO[bytes], on_read: Callable[[int], None]) -> None:
         self.name = name
@@ -40,10 +30,8 @@ class Source:
         self.notes: list[str] = []
         self.array = 0  # changes with each top-level array, which may be a conversation by itself
         self._file, self._on_read = file, on_read
-        self._known = False
-        encoding = sniff_encoding(file.read(CHUNK))
-        file.seek(0)
-        self._text = io.TextIOWrapper(file, encoding, "ctxchat-windows" if encoding == "utf-8" else "replace")
+        self._known = self._lost_some = False
+        self._decoder: io.IncrementalNewlineDecoder | None = None
         start = self._read(CHUNK).lstrip("\ufeff")
         if not start.strip() and len(start) < CHUNK:
             self.fault = "it is empty"
@@ -54,13 +42,19 @@ class Source:
     def __iter__(self) -> Iterator[Record]:
         return self._records
 
-    def _read(self, characters: int) -> str:
-        try:
-            text = self._text.read(characters)
-        except UnicodeError as error:
-            raise CtxchatError("format", f"{self.name} is not text: {error}. Export it again.") from error
+    def _read(self, size: int) -> str:
+        data = self._file.read(size)
         self._on_read(self._file.tell())
-        return text
+        if self._decoder is None:
+            # The encoding may show only far into the file, since ASCII reads the same in most.
+            if data.isascii() and b"\0" not in data:
+                return unix_lines(data.decode())
+            data += self._file.read(CHUNK)
+            encoding = encoding_of(data, self.name, self.notes.append, whole=False)
+            self._decoder = io.IncrementalNewlineDecoder(
+                codecs.getincrementaldecoder(encoding)("replace"), True
+            )
+        return self._decoder.decode(data, final=not data)
 
     def recognise(self, format_of: Callable[[Record], str | None]) -> str | None:
         """The format of the first record that shows one. The records looked at are still to come."""
@@ -150,7 +144,8 @@ class Source:
             if depth < 0 or (depth == 0 and first not in '}"'):
                 break
             scanner.skip_line()
-        if indent is None and scanner.offset - offset > CHUNK and not self.notes:
+        if indent is None and scanner.offset - offset > CHUNK and not self._lost_some:
+            self._lost_some = True
             self.notes.append(
                 f"Damage in {self.name} hid the {scanner.offset - offset:,} characters that follow it. "
                 "Export the file again to get all of it."

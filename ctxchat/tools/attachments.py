@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ctxchat.conversation.message import Document, Image
 from ctxchat.errors import CtxchatError
-from ctxchat.text import decode, read_bytes, storable
-from ctxchat.tools.charsets import decode_any
+from ctxchat.text import Tell, decode, encoding_of, read_bytes, storable
 from ctxchat.tools.images import image_type, read_image
 from ctxchat.tools.mentions import complete_path, mentions
 
@@ -24,7 +23,7 @@ _BINARY = re.compile("[\x00-\x06\x0e-\x19]")
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 
 
-def load(path: Path, name: str = "") -> Document | Image:
+def load(path: Path, name: str = "", tell: Tell | None = None) -> Document | Image:
     """The file, known by its content. It is called `name`, or by its own name."""
     name = storable(name or path.name or str(path))
     size, head = _look(path, name)
@@ -40,12 +39,12 @@ def load(path: Path, name: str = "") -> Document | Image:
         from ctxchat.tools.pdf import pdf_text
 
         return Document(name, pdf_text(name, read_bytes(path, limit), TEXT_LIMIT))
-    if not image_type(head) and _is_binary(decode(head)):
+    if not image_type(head) and _is_binary(head.decode(encoding_of(head, whole=False), "replace")):
         raise CtxchatError(
             "binary", f"{name} is a binary file. Save it as text, PDF, PNG, JPEG, GIF or WebP, and use that."
         )
     data = read_bytes(path, limit)
-    return read_image(name, data) or Document(name, decode_any(data))
+    return read_image(name, data) or Document(name, decode(data, name, tell))
 
 
 def _look(path: Path, name: str) -> tuple[int, bytes]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ctxchat.context.tokens import count
 from ctxchat.conversation.message import Document
 from ctxchat.errors import CtxchatError
-from ctxchat.text import counted, one_line, storable
+from ctxchat.text import Tell, counted, one_line, storable
 from ctxchat.tools import library_files
 from ctxchat.tools.attachments import load
 from ctxchat.tools.library_menu import menu
@@ -34,6 +34,7 @@ class Added:
     files: int = 0
     sections: int = 0
     skipped: list[tuple[str, str]] = field(default_factory=list)  # name, reason
+    guesses: list[str] = field(default_factory=list)  # a sentence for each encoding that was guessed
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Library:
         with self._adding:
             files = library_files.walk(real, storable(path.name))
             for file, name, reason in itertools.islice(files, FILE_LIMIT):
-                if reason := reason or self._read(file, name):
+                if reason := reason or self._read(file, name, added.guesses.append):
                     added.skipped.append((name, reason))
                 else:
                     kept.add(file)
@@ -183,10 +184,10 @@ class Library:
             return f"Several have that name. Open one of these:\n{menu(alike, FOLDER_MENU)}"
         return alike[0].labelled if alike else ""
 
-    def _read(self, path: Path, name: str) -> str:
+    def _read(self, path: Path, name: str, tell: Tell) -> str:
         """Put one file in the library, or give the reason not to."""
         try:
-            document = load(path, name)
+            document = load(path, name, tell)
         except CtxchatError as error:
             message = error.message
             return "It" + message.removeprefix(name) if message.startswith(f"{name} ") else message

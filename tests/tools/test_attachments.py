@@ -19,19 +19,17 @@ JAPANESE = "明日の会議は午前十時から始まります。資料を忘�
 TEXTS = [
     *((name, "Café 日本 🙂") for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
     ("utf-16-le", "No mark at the start"),
-    *(("cp1252", text) for text in ("é", "café", "£5 – “très” naïve…", "Größe, Füße, süß, Maße", "ÀÉÎÕÜ")),
+    *(("cp1252", text) for text in ("é", "café", "Größe, Füße, süß, Maße")),
     ("cp1252", "A informação não está disponível; as ações são úteis. ¿Qué año? ¡Sí!"),
     ("cp1252", "Þórður fór út í búð að kaupa brauð. Blåbærsyltetøj på ærø."),
-    ("cp1252", "€10 €20 €30 • 5 m² • 20 °C • ½ • ©®™ ………"),
-    ("cp1252", "ÄÖÜäöüß"),
-    ("cp1252", "Això és una opció vàlida, però també és més difícil què cap altra."),
+    ("cp1252", "It’s “fine” – really… and don’t worry about the rest of it."),
     ("cp1250", "Zażółć gęślą jaźń. Pociąg odjeżdża jutro o dziewiątej, proszę nie zapomnieć biletów."),
     ("cp1250", "Vlak odjíždí zítra v devět hodin. Nezapomeňte si, prosím, vzít pas a přijďte včas."),
     ("cp1254", "Tren yarın beşte kalkıyor. Lütfen pasaportunuzu ve biletinizi almayı unutmayın."),
     *((name, RUSSIAN) for name in ("cp1251", "koi8-r", "cp866")),
     ("cp1251", "Привет, мир"),
     *((name, JAPANESE) for name in ("shift_jis", "euc_jp")),
-    ("shift_jis", "name,city\nタナカ,トウキョウ\nスズキ,オオサカ"),
+    ("cp1251", f"\x1b[31m{RUSSIAN}\x1b[0m"),
     ("gbk", "明天的会议上午十点开始，请不要忘记带上资料。"),
     ("big5", "明天的會議上午十點開始，請不要忘記帶上資料。"),
     ("euc_kr", "내일 회의는 오전 열 시에 시작합니다. 자료를 잊지 말고 가져오세요."),
@@ -162,3 +160,30 @@ def test_completion_keeps_what_was_typed_and_hides_dot_files():
     assert complete_path(".", here) == [".env"]
     assert complete_path("many/", here) == [f"many/{n:03}" for n in range(50)]
     assert complete_path("nowhere/\0/", here) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["é", "€5", "a\x1b[0m é", "\x1b$B", "+AGE-", "~{abc~}", "x" * 300_000 + "é", "é\n" * 99 + "\0"]
+)
+def test_valid_utf8_is_never_guessed_at(text):
+    assert load(saved(text.encode()), tell=pytest.fail).text == text
+
+
+def test_a_byte_order_mark_is_no_guess():
+    assert load(saved("café".encode("utf-16")), tell=pytest.fail).text == "café"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(text.encode("cp1252") for text in ("£5 – “très” naïve…", "ÀÉÎÕÜ", "ÄÖÜäöüß", "5 m² • 20 °C • ½")),
+        "Això és una opció vàlida, però també és més difícil què cap altra.".encode("cp1252"),
+        "name,city\nタナカ,トウキョウ\nスズキ,オオサカ".encode("shift_jis"),
+        RUSSIAN.encode() + b"\xff",
+        b"\x07\x07caf\xe9",
+    ],
+)
+def test_text_that_is_hard_to_place_is_never_guessed_at_in_silence(data):
+    told = []
+    load(saved(data), tell=told.append)
+    assert len(told) == 1 and told[0].startswith("file is not valid UTF-8, and was read as ")

@@ -41,8 +41,9 @@ async def _attach(chat: Chat, rest: str) -> Outcome | str:
         )
     path = path_in(rest)
     to_library = (Offer("add it to the library", f"/library {path}"),)
+    guesses: list[str] = []
     try:
-        file = await asyncio.to_thread(attaching.load, path)
+        file = await asyncio.to_thread(attaching.load, path, guesses.append)
     except CtxchatError as error:
         return Outcome(error=error, offers=to_library if error.code == "too_large" or path.is_dir() else ())
     raw, budget = await asyncio.to_thread(attaching.tokens, file), chat.budget
@@ -53,7 +54,7 @@ async def _attach(chat: Chat, rest: str) -> Outcome | str:
         )
         return Outcome(error=CtxchatError("too_large", text), offers=to_library)
     chat.attachments += [] if file in chat.attachments else [file]
-    return f"{file.name} goes with the next message: ~{budget.scaled(raw):,} tokens."
+    return " ".join((f"{file.name} goes with the next message: ~{budget.scaled(raw):,} tokens.", *guesses))
 
 
 async def _library(chat: Chat, rest: str) -> str:
@@ -75,6 +76,7 @@ async def _library(chat: Chat, rest: str) -> str:
             added = await asyncio.to_thread(shelf.add, Path(path))
         finally:
             chat.status()
+        lines += added.guesses[:_MOST_SKIPPED]
         lines += [f"Skipped {file}: {reason}" for file, reason in added.skipped[:_MOST_SKIPPED]]
         lines += [f"… and {len(added.skipped) - _MOST_SKIPPED:,} more."] * (
             len(added.skipped) > _MOST_SKIPPED
