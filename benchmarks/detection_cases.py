@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctxchat.rules.clauses import Clause
-from ctxchat.rules.detect import Found
+from ctxchat.rules.detect import DetectedRule
 
 CASES = Path(__file__).parent / "cases"
 NEAR = 0.6  # the Jaccard index from which two texts are near copies
@@ -98,7 +98,7 @@ def near_copies(cases: list[Case], others: list[Case]) -> list[Case]:
     return [case for case in cases if any(map(is_copy, runs(case)))]
 
 
-def tally(case: Case, found: list[Found]) -> Counter[str]:
+def tally(case: Case, found: list[DetectedRule]) -> Counter[str]:
     """A rule is found when spans cover over half of it, and whole when they cover all but its stop."""
     counts: Counter[str] = Counter()
     if not case.rules:
@@ -126,7 +126,7 @@ def tally(case: Case, found: list[Found]) -> Counter[str]:
     return counts
 
 
-def score(cases: list[Case], detect: Callable[[str], list[Found]]) -> Counter[str]:
+def score(cases: list[Case], detect: Callable[[str], list[DetectedRule]]) -> Counter[str]:
     return sum((tally(case, detect(case.text)) for case in cases), Counter())
 
 

@@ -19,7 +19,7 @@ from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.text import one_line
 
 if TYPE_CHECKING:  # the detector is loaded after the first frame, which pinning must not hold up
-    from ctxchat.rules.detect import Found
+    from ctxchat.rules.detect import DetectedRule
 
 LONGEST_RULE = 100_000  # characters
 _MOST_SUGGESTED = 100  # past this a suggestion must beat the weakest, so a long chat's register stays small
@@ -117,7 +117,7 @@ def read_message(chat: Chat, message: Message, typed: str) -> None:
         chat.spawn(_extract_quietly(chat, message.number, typed))
 
 
-def adopt(chat: Chat, source: int, found: "Sequence[Found]", origin: Origin) -> int:
+def adopt(chat: Chat, source: int, found: "Sequence[DetectedRule]", origin: Origin) -> int:
     """Put rules found in a message into the register, and say how many were new."""
     new = 0
     for each in found:
@@ -157,7 +157,7 @@ def adopt(chat: Chat, source: int, found: "Sequence[Found]", origin: Origin) -> 
     return new
 
 
-def _room_for(chat: Chat, found: "Found") -> bool:
+def _room_for(chat: Chat, found: "DetectedRule") -> bool:
     suggested = [rule for rule in chat.state.rules if rule.status == "suggested"]
     if len(suggested) < _MOST_SUGGESTED:
         return True

@@ -29,7 +29,7 @@ _LONGEST_RULE = 2000
 
 
 @dataclass(frozen=True)
-class Found:
+class DetectedRule:
     text: str
     start: int
     end: int
@@ -38,12 +38,12 @@ class Found:
     pinned: bool  # False: only suggested
 
 
-def detect(message: str) -> list[Found]:
+def detect(message: str) -> list[DetectedRule]:
     """The rules that a message states, in order. Each text is exactly message[start:end]."""
     return find(message, scores)
 
 
-def find(message: str, scorer: Scorer) -> list[Found]:
+def find(message: str, scorer: Scorer) -> list[DetectedRule]:
     """As `detect`, with any scorer, so that training can compare them."""
     parts = clauses(message)
     features = rule_features(parts)
@@ -85,9 +85,9 @@ def _maybe_pasted(clause: Clause) -> bool:
     return clause.place == "end of paste"
 
 
-def _rule(run: list[Scored], best: Scored, category: Category, message: str) -> Found:
+def _rule(run: list[Scored], best: Scored, category: Category, message: str) -> DetectedRule:
     start, text = run[0].clause.start, message[run[0].clause.start : run[-1].clause.end].rstrip()
-    return Found(text, start, start + len(text), category, round(best.confidence, 2), best.pinned)
+    return DetectedRule(text, start, start + len(text), category, round(best.confidence, 2), best.pinned)
 
 
 def _repeats_itself(clause: Clause) -> bool:

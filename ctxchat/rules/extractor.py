@@ -3,7 +3,7 @@
 import json
 import re
 
-from ctxchat.rules.detect import Found, categorise
+from ctxchat.rules.detect import DetectedRule, categorise
 from ctxchat.rules.quoted import HIDDEN, hide_blocks, hide_quotations
 
 INSTRUCTION = """\
@@ -49,7 +49,7 @@ def question(message: str) -> str:
     return f"<message>{message.replace('</message>', '</ message>')}</message>"
 
 
-def accept(message: str, answer: str) -> list[Found]:
+def accept(message: str, answer: str) -> list[DetectedRule]:
     """The rules in the model's answer that stand in the message, outside anything quoted, in their order."""
     own = hide_quotations(hide_blocks(message))
     spans: list[tuple[int, int]] = []
@@ -58,7 +58,7 @@ def accept(message: str, answer: str) -> list[Found]:
         if span and not any(start < span[1] and span[0] < end for start, end in spans):
             spans.append(span)
     return [
-        Found(message[start:end], start, end, categorise(message[start:end]), _CONFIDENCE, pinned=True)
+        DetectedRule(message[start:end], start, end, categorise(message[start:end]), _CONFIDENCE, pinned=True)
         for start, end in sorted(spans)
     ]
 

@@ -12,9 +12,12 @@ STYLE = frozenset({"surface", "habit", "tone", "language", "limit", "unit"})
 FRAMES = frozenset({"scope", "project", "note", "now", "usually"})
 QUESTIONS = frozenset({"wh", "aux"})
 
-# Footings: the words say that it lasts; they are about conduct; they only read like a rule; none of these;
-# they point at one answer or one place, as in "drop the last bullet".
-FIRM, LIKELY, PLAIN, LOOSE, PASSING = "firm", "likely", "plain", "loose", "passing"
+# A clause's footing says how much its wording alone supports a pin, from most to least.
+FIRM = "firm"  # It says that it lasts: "from now on, no emoji".
+LIKELY = "likely"  # It is about how the assistant behaves: "ask before deleting".
+PLAIN = "plain"  # It merely reads like a rule: "I prefer tabs".
+LOOSE = "loose"  # Nothing in its wording marks it as a rule.
+PASSING = "passing"  # It points at one answer or one place: "drop the last bullet".
 
 _ADDRESSED = frozenset({"whenyou", "wheni", "whenever"})
 _VERBS = frozenset({"order", "speak", "dont", "never", "always", "consent"})

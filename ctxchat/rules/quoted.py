@@ -2,9 +2,16 @@
 
 import re
 
+from ctxchat.fences import FENCED_BLOCK
+
 HIDDEN = "\ufffc"
 
-_FENCE = re.compile(r"```+|~~~+|\"\"\"|'''")
+# Three quotation marks or backticks enclose a paste wherever they stand. Alone in a line they are only
+# being talked about, as in "never use ``` blocks".
+_BLOCK = re.compile(
+    rf"""{FENCED_BLOCK}|(?P<marks>`{{3}}|"{{3}}|'{{3}})(?s:.*?)(?P=marks)|^(?:"{{3}}|'{{3}})(?s:.*)""",
+    re.MULTILINE,
+)
 _OPENING_TAG = re.compile(r"<([A-Za-z][\w-]{0,30})(?: [^<>\n]{0,200})?>")
 _QUOTED_LINE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
 _INLINE = re.compile(
@@ -15,13 +22,12 @@ _INLINE = re.compile(
     re.VERBOSE,
 )
 _MOST_TAGS = 20
-_MOST_FENCES = 500
 _OWN_TAGS = ("rules", "rule", "instructions", "constraints", "preferences", "important")
 
 
 def hide_blocks(text: str) -> str:
     """The text with each fenced or tagged block overwritten by HIDDEN."""
-    text = _hide(text, _fenced(text))
+    text = _hide(text, [block.span() for block in _BLOCK.finditer(text)])
     return _hide(text, _tagged(text))
 
 
@@ -39,25 +45,6 @@ def _hide(text: str, spans: list[tuple[int, int]]) -> str:
         pieces += [text[done:start], HIDDEN * (end - start)]
         done = end
     return "".join([*pieces, text[done:]])
-
-
-def _fenced(text: str) -> list[tuple[int, int]]:
-    spans: list[tuple[int, int]] = []
-    if not any(mark in text for mark in ("```", "~~~", '"""', "'''")):
-        return spans
-    at = 0
-    while fence := _FENCE.search(text, at):
-        close = text.find(fence.group(), fence.end())
-        if len(spans) == _MOST_FENCES:  # Pairing more would take long, and the rest is surely pasted too.
-            at = len(text)
-        elif close >= 0:
-            at = close + len(fence.group())
-        elif text[fence.start() - 1 : fence.start()] in ("", "\n"):
-            at = len(text)
-        else:  # A lone fence within a line is being talked about: "never use ``` blocks".
-            at = fence.end()
-        spans.append((fence.start(), at))
-    return spans
 
 
 def _tagged(text: str) -> list[tuple[int, int]]:

@@ -12,9 +12,11 @@ _END = re.compile(
 _LAST_WORD = re.compile(r"[\w.]+$")
 _NEXT = re.compile(r"[ \t]{0,8}(\S)")
 _NEVER_LAST = re.compile(
-    r"mrs?|ms|dr|prof|sra?|dra|mme|st|vs|cf|e\.g|i\.e|eg|ie|approx|incl|esp|z\.b|d\.h|bzw|ca|ggf|nr|p\.ej|т\.е|напр"
+    r"mrs?|ms|dr|prof|sra?|dra|mme|st|mt|p\.s|vs|cf|e\.g|i\.e|eg|ie|approx|incl|esp|z\.b|d\.h|bzw|ca|ggf|nr|p\.ej|т\.е|напр"
 )
-_SOMETIMES_LAST = re.compile(r"etc|usw|inc|ltd|co|jr|al|max|min|resp|г|др|ул|(?:\w\.)+\w")
+_SOMETIMES_LAST = re.compile(r"etc|usw|inc|ltd|co|jr|al|max|min|resp|oz|lbs?|ft|т|г|др|ул|(?:\w\.)+\w")
+# After a single capital, these words show that it ended a sentence ("option B. The…") and was no initial.
+_OPENER = re.compile(r"\s(?:An?|And|But|He|I|If|In|Its?|She|So|That|The|Then|There|These|They|This|We|You)\b")
 _BEFORE_NUMBER = re.compile(r"no|p|pp|fig|vol|art|ch|sec|eq|jan|feb|aug|sept?|oct|nov|dec")
 
 
@@ -40,13 +42,13 @@ def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
 def _goes_on(text: str, start: int, stop: re.Match[str]) -> bool:
     """Whether a stop belongs to an abbreviation, an initial, a list number or a pause."""
     mark, at = stop.group(), stop.start()
-    if mark not in (".", "...", "…"):
+    if mark[-1] in "!?" or mark[0] not in ".!?…":
         return False
     following = _NEXT.match(text, stop.end())
     if not following:
         return False
     after = following.group(1)
-    if mark != ".":
+    if mark != ".":  # An ellipsis, or a stop inside quotation marks or brackets.
         return after.islower()
     found = _LAST_WORD.search(text, max(start, at - 8), at)
     if not found:
@@ -55,7 +57,7 @@ def _goes_on(text: str, start: int, stop: re.Match[str]) -> bool:
     if word.isdigit():
         return at - start < 12 and not text[start : found.start()].strip()
     if len(word) == 1 and word.isupper():
-        return word != "I" and after.isupper()
+        return word != "I" and after.isupper() and not _OPENER.match(text, stop.end())
     word = word.lower()
     if _BEFORE_NUMBER.fullmatch(word):
         return after.isdigit()

@@ -5,15 +5,13 @@ import os
 import re
 from pathlib import Path
 
+from ctxchat.fences import FENCED_BLOCK
+
 MENTION_LIMIT = 1000  # different @words looked up in one message
 COMPLETIONS = 50
 SCAN_LIMIT = 100_000  # entries of one folder looked at for a completion
 
-_CODE = re.compile(
-    r"^[ \t>]*+(?P<fence>`{3,}+(?=[^`\n]*+$)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z)"
-    r"|(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)",
-    re.MULTILINE | re.DOTALL,
-)
+_CODE = re.compile(rf"{FENCED_BLOCK}|(?<!`)(?P<ticks>`{{1,3}}+)[^`\n]++(?P=ticks)", re.MULTILINE)
 # Chinese and Japanese put no space before a mention, so only the characters of an address rule one out.
 _MENTION = re.compile(
     r"""(?<![A-Za-z0-9À-ɏ_.+%/\\@-])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|“([^”\n]{1,1000})”"""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from ctxchat.fences import FENCED_BLOCK
 from ctxchat.text import one_line
 
 SECTION_LIMIT = 2000  # characters
@@ -13,7 +14,7 @@ TITLE_LIMIT = 120
 # In any other kind of file a line that starts with # is likely a comment.
 _PROSE = {"", ".md", ".markdown", ".mdx", ".mdc", ".qmd", ".rmd", ".txt", ".text", ".rst", ".adoc", ".pdf"}
 _LANDMARK = re.compile(
-    r"^[ \t]*+(?P<fence>`{3,}+(?=[^`\n]*+$)|~{3,}+)(?s:.*?)(?:^[ \t]*+(?P=fence)[`~]*+[ \t]*+$|\Z)"
+    rf"{FENCED_BLOCK}"
     r"|\A---\n(?s:.{0,5000}?)\n---$"  # front matter
     r"|^ {0,3}(?P<hashes>#{1,6}|={1,6})[ \t]++(?P<atx>\S.*)"
     r"|^(?P<setext>\w.{0,120})\n(?P<rule>={3,}+|-{3,}+|~{3,}+)[ \t]*+$"

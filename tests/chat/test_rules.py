@@ -8,7 +8,7 @@ import pytest
 from ctxchat.chat import register
 from ctxchat.chat.why.diagnosis import diagnose
 from ctxchat.conversation.model import Usage
-from ctxchat.rules.detect import Found
+from ctxchat.rules.detect import DetectedRule
 from tests.support.chats import do, talk, words
 from tests.support.server import Answer
 
@@ -219,7 +219,7 @@ async def test_a_replay_finds_the_cures_that_work_and_leaves_the_chat_alone(chat
 def test_a_long_chat_keeps_its_best_suggestions_and_a_faint_one_does_not_interrupt(chats):
     chat = chats.open()
     for n in range(150):
-        found = Found(f"Maybe {n}", 0, 9, "preference", 0.2 if n < 140 else 0.6, pinned=False)
+        found = DetectedRule(f"Maybe {n}", 0, 9, "preference", 0.2 if n < 140 else 0.6, pinned=False)
         register.adopt(chat, n + 1, [found], "detected")
     assert [rule.text for rule in chat.state.active] == [
         f"Maybe {n}" for n in (*range(10, 100), *range(140, 150))

@@ -12,6 +12,8 @@ from ctxchat.rules.sentences import sentences
         ["It costs 3.50 at example.com.", "Fine."],
         ["1. Open it.", "Well... maybe."],
         ['He said "go."', "I went."],
+        ["Take option B.", "The rest, 5 oz. of it, can wait."],
+        ['She said "stop!" and left.', "J. Smith stayed."],
         ["你好。", "元気？", "Да."],
     ],
 )

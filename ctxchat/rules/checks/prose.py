@@ -1,8 +1,10 @@
 """A reply as a reader counts it: its prose, words, sentences and list items, with offsets kept."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
+from ctxchat.fences import FENCE_LINE, fenced_blocks
+from ctxchat.rules import sentences as splitter
 from ctxchat.rules.checks.finding import Span
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
@@ -13,33 +15,16 @@ NUMBER_MARK = r"(?:\#{1,6} )?(?:\*\*)?(?:\(?\d{1,3}[.)](?:\*\*)?[ \t]|\d{1,3}(?:
 NUMBERED = rf"(?m)^([ \t]*){NUMBER_MARK}[ \t]*\S[^\n]*"
 HEADING = r"(?m)^ {0,3}\#{1,6}[ \t]+\S[^\n]*"
 INLINE_CODE = r"``[^`\n][^\n]{0,300}?``|`[^`\n]{1,300}`"
-_FENCE = r"(?m)^[ \t>]*(`{3,}|~{3,})([^`\n]*)$"
 _ADDRESS = (
     r"\b(?:https?://|www\.)[!#-'*-;=?-Z^-z|~]*[\w/=]|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+"
 )
 _PROSE_LABELS = ("text", "txt", "plain", "plaintext", "markdown", "md")
-_STOP = r"""(?<![.!?…])[.!?…]++["'”’»)\]*_]*+(?=\s|$)|[。！？।؟]++[」』”]*+|\n"""
-_TITLES = "mr|mrs|ms|dr|prof|st|mt|vs|e\\.g|i\\.e|cf|fig|approx|sr|sra|mme|z\\.b|bzw|ca|nr|p\\.s"
-_OPENERS = "A|An|And|But|He|I|If|In|It|Its|She|So|That|The|Then|There|These|They|This|We|You"
-
-
-def fences(reply: str) -> Iterator[tuple[Span, Span, str]]:
-    """Each fenced block: its span, the span of its content, and its label. An open one runs to the end."""
-    opened = None
-    for fence in re.finditer(_FENCE, reply):
-        if opened is None:
-            opened = fence
-        elif fence[1].startswith(opened[1]) and not fence[2].strip():
-            yield (opened.start(), fence.end()), (opened.end(), fence.start()), opened[2].strip().lower()
-            opened = None
-    if opened:
-        yield (opened.start(), len(reply)), (opened.end(), len(reply)), opened[2].strip().lower()
 
 
 def outside_blocks(reply: str) -> str:
     """The reply with its blocks of code blanked."""
     parts, done, size = [], 0, len(reply.strip())
-    for (start, end), (first, last), label in fences(reply):
+    for (start, end), (first, last), label in fenced_blocks(reply):
         inside = reply[first:last]
         if label == "json" and end - start >= size:
             # An answer given as JSON says what it has to say in its strings.
@@ -51,6 +36,7 @@ def outside_blocks(reply: str) -> str:
     return "".join(parts) + reply[done:]
 
 
+@lru_cache(maxsize=4)  # Every rule asks for the same views of the same reply.
 def prose(reply: str, filler: str = " ") -> str:
     """The reply with blocks blanked, and with `filler` written over inline code and addresses."""
     return re.sub(f"{INLINE_CODE}|{_ADDRESS}", lambda found: filler * len(found[0]), outside_blocks(reply))
@@ -76,27 +62,12 @@ def words(reply: str) -> list[Span]:
 def sentences(reply: str) -> list[Span]:
     """A list item is a sentence, a heading is not, and a wrapped line goes on."""
     text = without_markers(re.sub(HEADING, _blank, prose(reply, "X")))
-    spans, start = [], 0
-    for end in [*(stop.end() for stop in re.finditer(_STOP, text) if _ends(text, stop)), len(text)]:
-        piece = text[start:end]
-        if re.search(r"[^\W_]", piece):
-            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
-        start = end
-    return spans
+    text = re.sub(r"\r?\n(?=\w)", _unwrapped, text)
+    return [(start, end) for start, end in splitter.sentences(text) if re.search(r"[^\W_]", text[start:end])]
 
 
-def _ends(text: str, stop: re.Match[str]) -> bool:
-    before, after = text[max(0, stop.start() - 12) : stop.start()], text[stop.end() : stop.end() + 8]
-    if stop[0] == "\n":
-        return not after[:1].islower()
-    if stop[0] != ".":
-        return not (after.lstrip(" ")[:1].islower() and stop[0][-1] not in "!?。！？")
-    if re.search(rf"(?i)\b(?:{_TITLES})$", before):
-        return False
-    if re.search(r"(?:^|\s)[A-HJ-Z]$", before):  # an initial, or the end of "option B."
-        return re.match(rf"\s(?:{_OPENERS})\b", after) is not None
-    shortened = re.search(r"(?i)\b(?:\w\.\w|etc|inc|ltd|co|jr|no|al|oz|lbs?|ft|min|т|г)$", before)
-    return not (shortened and re.match(r" +[^\sA-ZА-Я]", after))
+def _unwrapped(line_break: re.Match[str]) -> str:
+    return _blank(line_break) if line_break.string[line_break.end()].islower() else line_break[0]
 
 
 def paragraphs(reply: str) -> list[Span]:
@@ -104,7 +75,7 @@ def paragraphs(reply: str) -> list[Span]:
 
 
 def lines(reply: str) -> list[Span]:
-    return [line.span() for line in re.finditer(r"\S[^\r\n]*", reply) if not re.match(_FENCE, line[0])]
+    return [line.span() for line in re.finditer(r"\S[^\r\n]*", reply) if not re.match(FENCE_LINE, line[0])]
 
 
 def characters(reply: str) -> list[Span]:

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from ctxchat.errors import CtxchatError
+from ctxchat.fences import fenced_blocks
 from ctxchat.rules.checks import patterns
 from ctxchat.rules.checks.finding import KEPT, Finding, Span, breach, whole
-from ctxchat.rules.checks.prose import fences
 from ctxchat.text import one_line
 
 LONGEST = 100_000
@@ -19,7 +19,7 @@ SECONDS = 3.0
 def _body(reply: str) -> Span:
     """The reply, or what is inside the fence if it is one fenced block."""
     start, end = whole(reply)
-    for (first, last), content, _ in fences(reply):
+    for (first, last), content, _ in fenced_blocks(reply):
         if first <= start and last >= end:
             return content
     if reply.startswith("```", start) and reply.endswith("```", start + 3, end):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ctxchat.fences import FENCE_LINE
 from ctxchat.rules.checks.finding import KEPT, Finding, breach, whole
 from ctxchat.rules.checks.prose import (
     BULLET,
@@ -26,7 +27,7 @@ _PICTURE = (
 _TABLE = r"(?m)^(?=[^\n]*\|)[^\n]*\n(?=[^\n]*\|)(?=[^\n]*-)[ \t|:-]{3,}+\r?$|<table\b|^\+[-=]{3,}+\+"
 _BOLD = r"\*\*[^\s*][^*\n]{0,300}\*\*|(?<!\w)__[^\s_][^_\n]{0,300} [^_\n]{0,300}__(?!\w)"
 _ITALIC = r"(?<![\w*])\*[^\s*][^*\n]{0,300}(?<!\s)\*(?![\w*])|(?<!\w)_[^\s_][^_\n]{0,300}(?<!\s)_(?!\w)"
-_BLOCK = r"(?m)^[ \t>]*(?:```|~~~)[^\n]*"
+_BLOCK = f"(?m){FENCE_LINE}"
 _LINK = r"\[[^\[\]\n]{1,300}\]\([^\s()]{1,500}\)"
 
 

@@ -10,8 +10,14 @@ from dataclasses import dataclass
 from ctxchat.conversation.rule import Check
 from ctxchat.rules.checks.numerals import NUMBER
 from ctxchat.rules.checks.wording.readers import TERM
-from ctxchat.rules.checks.wording.term import Term
-from ctxchat.rules.checks.wording.vocabulary import NAMES_REPLY, NEGATIONS, NEUTRAL, OTHER_SUBJECT, TRADE
+from ctxchat.rules.checks.wording.vocabulary import (
+    NAMES_REPLY,
+    NEGATIONS,
+    NEUTRAL,
+    OTHER_SUBJECT,
+    TRADE,
+    Term,
+)
 
 _JOINT = r"((?:\s*(?:[,;:()/—–]| -+ |\b(?:and|or|nor|but|so|because|since|plus)\b))+)"
 _SCOPE = (

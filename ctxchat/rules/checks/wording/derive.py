@@ -10,12 +10,10 @@ from ctxchat.rules.checks.wording import clauses
 from ctxchat.rules.checks.wording.abroad import glossed
 from ctxchat.rules.checks.wording.quotes import Literals
 from ctxchat.rules.checks.wording.readers import marked
-from ctxchat.rules.checks.wording.term import Term
-from ctxchat.rules.checks.wording.vocabulary import CONDITION, plainly
+from ctxchat.rules.checks.wording.vocabulary import CONDITION, Term, plainly
 
-LONGEST = (
-    2_000  # more than this is a document, and its parts qualify each other in ways that code cannot follow
-)
+# A longer rule is a document, whose parts qualify each other in ways that code cannot follow.
+LONGEST = 2_000
 _EXCEPTION = r"\s*(?:but|except|unless|however|otherwise|only (?:if|when|for|in)|the (?:only )?exception)\b"
 _CONSEQUENCE = r"\s*(?:then|in (?:that|this|such) cases?|otherwise|else)\b"
 _SEQUENCE = r"\b(?:then|followed by|afterwards?)\b"

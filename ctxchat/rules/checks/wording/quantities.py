@@ -6,7 +6,7 @@ from ctxchat.conversation.rule import Check
 from ctxchat.rules.checks import amounts
 from ctxchat.rules.checks.numerals import NUMBER, value
 from ctxchat.rules.checks.wording.quotes import Literals
-from ctxchat.rules.checks.wording.term import Term
+from ctxchat.rules.checks.wording.vocabulary import Term
 
 _MORE = r"(?:more|longer|greater|higher|bigger|larger)"
 _LESS = r"(?:less|fewer|shorter|lower|cheaper)"

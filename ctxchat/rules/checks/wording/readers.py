@@ -8,7 +8,7 @@ from ctxchat.rules.checks import phrases
 from ctxchat.rules.checks.language_names import CODES
 from ctxchat.rules.checks.wording import quantities
 from ctxchat.rules.checks.wording.quotes import QUOTE, QUOTES, Literals
-from ctxchat.rules.checks.wording.term import Term
+from ctxchat.rules.checks.wording.vocabulary import Term
 
 _FIRST = 0xF000  # each term becomes one private-use character
 TERM = "[\uf000-\uf8ff]"

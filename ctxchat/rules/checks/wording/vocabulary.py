@@ -1,7 +1,20 @@
-"""The words that may stand around a term without changing what it asks of the reply."""
+"""Terms, and the words that may stand around one without changing what it asks of the reply."""
 
 import re
 from functools import cache
+from typing import NamedTuple
+
+from ctxchat.conversation.rule import Check
+
+
+class Term(NamedTuple):
+    """Words in a rule that a check can stand for, such as "emoji" or "under 50 words"."""
+
+    sort: str
+    wanted: tuple[Check, ...] = ()  # the checks if the rule asks for it
+    barred: tuple[Check, ...] = ()  # the checks if the rule forbids it
+    leaves: str = ""  # words inside the term that the grammar must still account for
+
 
 REPLY = r"(?:repl(?:y|ies)|responses?|answers?|messages?|outputs?)"
 NAMES_REPLY = r"\b(?:repl(?:y|ies|ying)|respon(?:d|ding|ses?)|answer(?:s|ing)?|outputs?)\b"
