@@ -2,14 +2,19 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
-from ctxchat.rules.checks.finding import KEPT, Finding, breach, whole
+from ctxchat.rules.checks.finding import KEPT, Finding, Span, breach, whole
 from ctxchat.rules.checks.prose import HAN, KANA, prose
 from ctxchat.text import one_line
 
 LONGEST = 2_000
 _UNSPACED = rf"{HAN}{KANA}\u0e00-\u0eff\uac00-\ud7af"
 _LETTER = rf"[^\W_{_UNSPACED}]"
+# Classes of so many letters take milliseconds to compile, so they stay out of each phrase's own pattern.
+_IS_LETTER = re.compile(_LETTER)
+_WORD_END = re.compile(f"(?!{_LETTER})")
+_INFLECTED_END = re.compile(f"(?i:e?s|e?d|ing)?(?!{_LETTER})")
 _WRAPPING = "*_`\"'“”‘’«»「」"
 
 
@@ -44,19 +49,23 @@ def quoted(argument: str) -> str:
     return ", ".join(f"“{phrase}”" for phrase in split(argument))
 
 
-def _pattern(phrase: str, ending: str = "") -> str:
-    """The phrase as whole words, whatever its case, spacing, apostrophes and encoding of accents."""
+def _places(phrase: str, text: str, start: int = 0, ending: re.Pattern[str] = _WORD_END) -> Iterator[Span]:
+    """Where the phrase stands as whole words, whatever its case, spacing, apostrophes and accent encoding."""
     forms = dict.fromkeys(unicodedata.normalize(form, phrase) for form in ("NFC", "NFD"))
     body = "|".join(r"[\s*_]{1,9}".join(map(re.escape, form.split())) for form in forms)
-    body = re.sub("['’]", "['’]", body)
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, phrase[0]) else ""
-    after = f"{ending}(?!{_LETTER})" if re.match(_LETTER, phrase[-1]) else ""
-    return f"(?i){before}(?:{body}){after}"
+    pattern = re.compile(re.sub("['’]", "['’]", body), re.IGNORECASE)
+    while found := pattern.search(text, start):
+        first, last = found.span()
+        start = first + 1
+        if first and _IS_LETTER.match(phrase) and _IS_LETTER.match(text, first - 1):
+            continue
+        if not _IS_LETTER.match(phrase[-1]) or ending.match(text, last):
+            yield first, last
 
 
 def forbid(argument: str, reply: str) -> Finding:
     text = prose(reply)
-    hits = [hit.span() for phrase in split(argument) if (hit := re.search(_pattern(phrase), text))]
+    hits = [hit for phrase in split(argument) if (hit := next(_places(phrase, text), None))]
     if not hits:
         return KEPT
     start, end = min(hits)
@@ -65,27 +74,25 @@ def forbid(argument: str, reply: str) -> Finding:
 
 def require(argument: str, reply: str) -> Finding:
     for phrase in split(argument):
-        if not re.search(_pattern(phrase, "(?:e?s|e?d|ing)?"), reply):
+        if not any(_places(phrase, reply, ending=_INFLECTED_END)):
             return breach(f"lacks “{one_line(phrase, 40)}”", whole(reply))
     return KEPT
 
 
-def _opening(phrase: str, reply: str) -> re.Match[str] | None:
+def _opening(phrase: str, reply: str) -> Span | None:
     # Emphasis, quotes and emoji may come first; other words may not.
-    found = re.search(_pattern(phrase), reply[: LONGEST * 2])
+    found = next(_places(phrase, reply[: LONGEST * 2]), None)
     allowed = r"[\W_]*" if phrase[0].isalnum() else rf"[\s#>{_WRAPPING}]*"
-    return found if found and re.fullmatch(allowed, reply[: found.start()]) else None
+    return found if found and re.fullmatch(allowed, reply[: found[0]]) else None
 
 
-def _closing(phrase: str, reply: str) -> re.Match[str] | None:
-    last = None
-    for found in re.compile(_pattern(phrase)).finditer(reply, max(0, len(reply.rstrip()) - LONGEST * 2)):
-        last = found
+def _closing(phrase: str, reply: str) -> Span | None:
+    last = max(_places(phrase, reply, max(0, len(reply.rstrip()) - LONGEST * 2)), default=None)
     # Only a phrase that brings no punctuation of its own may be followed by some.
     allowed = (
         r"[\W_]*" if phrase[-1].isalnum() else rf"[\s){_WRAPPING}\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]*"
     )
-    return last if last and re.fullmatch(allowed, reply[last.end() :]) else None
+    return last if last and re.fullmatch(allowed, reply[last[1] :]) else None
 
 
 def starts(phrase: str, reply: str) -> Finding:
@@ -104,9 +111,9 @@ def ends(phrase: str, reply: str) -> Finding:
 
 def not_starts(phrase: str, reply: str) -> Finding:
     found = _opening(phrase, reply)
-    return breach(f"starts with “{one_line(phrase, 40)}”", found.span()) if found else KEPT
+    return breach(f"starts with “{one_line(phrase, 40)}”", found) if found else KEPT
 
 
 def not_ends(phrase: str, reply: str) -> Finding:
     found = _closing(phrase, reply)
-    return breach(f"ends with “{one_line(phrase, 40)}”", found.span()) if found else KEPT
+    return breach(f"ends with “{one_line(phrase, 40)}”", found) if found else KEPT

@@ -1,5 +1,6 @@
 """No pattern or schema can hang the app or reach outside it, and no input crashes a check."""
 
+import cProfile
 import json
 import socket
 
@@ -147,3 +148,16 @@ def test_any_argument_is_read_or_refused(kind, argument):
 @given(st.lists(st.sampled_from(["cat", "don't", "Ünï", "42"]), min_size=1, max_size=20), st.integers(0, 20))
 def test_a_word_limit_bites_exactly_at_its_number(words, limit):
     assert run(Check("max-words", str(limit)), " ".join(words)).kept == (len(words) <= limit)
+
+
+@pytest.mark.parametrize(
+    "wording", ['Never say "{}"', 'Always include the word "{}"', 'Start with "{}"', 'End with "{}"']
+)
+def test_a_new_phrase_costs_little_to_check(wording):
+    """A pattern with the classes of all letters in it takes some 60,000 calls to compile."""
+    rules = [Rule(n, wording.format(f"{wording[0]} phrase {n}")) for n in range(51)]
+    judge(rules.pop(), "This loads what all rules share.")
+    with cProfile.Profile() as profile:
+        marks = [judge(rule, "A reply of a few words.") for rule in rules]
+    assert all(marks)
+    assert sum(entry.callcount for entry in profile.getstats()) < 5_000 * len(rules)
