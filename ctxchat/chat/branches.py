@@ -3,6 +3,7 @@
 from ctxchat.chat import room, turn
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.host import Outcome, Switched
+from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.events import Configured, Event, Kept, Noted, Ruled
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.transcript import Item
@@ -58,11 +59,15 @@ async def retry(chat: Chat, number: int | None = None) -> Outcome:
     following = (each for each in log.items(item.position + 1, item.position + 64))
     reply = next((each for each in following if isinstance(each.value, Message)), None)
     leaf = log.parent(reply.event) if reply else log.leaf
-    entries = log.state_at(leaf).entries
-    if not entries or entries[-1].number != asked.number:
-        leaf = item.event
-    if leaf != log.leaf:
-        move(chat, leaf)
+    removal = log.removal(asked.number, log.leaf)
+    if reply or not turn.take_up_again(chat, asked.number):
+        entries = log.state_at(leaf).entries
+        if not entries or entries[-1].number != asked.number:
+            leaf = item.event
+        if leaf != log.leaf:
+            move(chat, leaf)
+        if removal and isinstance(removal.value, Cut) and removal.value.kind == "unanswered":
+            turn.restate(chat, log.state_at(log.parent(removal.event)), asked.number)
     outcome = await turn.answer(chat)
     outcome.unanswered = False  # there is no draft to bring back
     return outcome

@@ -19,6 +19,7 @@ from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State
 from ctxchat.errors import CtxchatError
+from ctxchat.providers.catalogue import storable_choice
 from ctxchat.store.log import Log
 from ctxchat.text import storable, unix_lines
 
@@ -42,6 +43,7 @@ class Chat:
         self.remark = ""  # for the next request's record
         self.attachments: list[Document | Image] = []  # for the next message
         self.standing: tuple[Rule, ...] = ()  # the rules that every new session starts with
+        self.default_system = ""  # the system prompt of config.toml or the flags
         self.extra_commands: list[Command] = []  # the host's own, which replace any of the same name
         self.connections: list[ModelChoice] = []  # the models that it has left, whose addresses are kept
         self._background: set[asyncio.Task[None]] = set()
@@ -89,6 +91,9 @@ class Chat:
     def append(self, *events: Event) -> None:
         with self.log.together():
             for event in events:
+                if isinstance(event, Configured) and event.setup.model != self.setup.model:
+                    model = storable_choice(event.setup.model, self.services.config)
+                    event = Configured(replace(event.setup, model=model))
                 self.log.append(event)
         self.host.notify(Changed())
 

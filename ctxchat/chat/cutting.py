@@ -94,19 +94,21 @@ async def cut_or_extract(chat: Chat, plan: Plan) -> None:
 
 
 async def apply(chat: Chat, plan: Plan, summary: Summary | None = None) -> Cut:
-    cut = cuts.finish(chat.state, plan, chat.budget, summary)
-    chat.append(cut)
-    if cut.folds or cut.offloaded:
-        await take_break(chat, chat.setup, reread=plan.kind != "window")
+    breaks = plan.kind in cuts.FOLDING or plan.stubs
+    setup = with_project(chat, chat.setup) if breaks else chat.setup
+    cut = cuts.finish(chat.state, plan, chat.budget, summary, setup)
+    chat.append(cut, *([Configured(setup)] if setup != chat.setup else []))
+    if breaks:
+        await offered.refresh(chat, reread=plan.kind != "window")
     return cut
 
 
-async def take_break(chat: Chat, setup: Setup, *, reread: bool = True) -> None:
+async def take_break(chat: Chat, setup: Setup) -> None:
     """Go on with `setup`. The prefix changes anyway, so the project file, library and tools are read anew."""
     setup = with_project(chat, setup)
     if setup != chat.setup:
         chat.append(Configured(setup))
-    await offered.refresh(chat, reread=reread)
+    await offered.refresh(chat)
 
 
 async def handoff_note(chat: Chat, plan: Plan, focus: str = "") -> Summary | None:

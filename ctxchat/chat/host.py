@@ -1,5 +1,6 @@
 """What a chat tells whoever is showing it, and what it may ask of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +10,7 @@ from ctxchat.conversation.transcript import Item
 from ctxchat.errors import CtxchatError
 
 Approval = Literal["once", "chat", "always", "no"]
+Finish = Literal["stop", "length", "filtered", "cancelled"]
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,13 @@ class Switched:
 
 @dataclass(frozen=True)
 class Streaming:
-    item: Item  # the reply so far, which is the transcript's last item
-    text: str  # what has just been added to its text
+    text: str  # what has just been added to the reply's text
+    so_far: Callable[[], Item]
+
+    @property
+    def item(self) -> Item:
+        """The reply so far. It is put together only on demand, as that costs the whole reply's length."""
+        return self.so_far()
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,7 @@ class Outcome:
     marks: tuple[Mark, ...] = ()
     offers: tuple[Offer, ...] = ()
     unanswered: bool = False  # the message failed before any reply came, so its draft should come back
+    finish: Finish | None = None  # how the reply ended; None for a command or an error
     quit: bool = False
 
 

@@ -85,3 +85,12 @@ def path_in(text: str) -> Path:
     spellings = (text, unquoted(text), unquoted(text.removeprefix("@")).replace("\\ ", " "))
     paths = [typed_path(each) for each in spellings]
     return next(filter(os.path.exists, paths), paths[1])
+
+
+def nothing_more(rest: str, usage: str) -> None:
+    """Refuse words that a command would otherwise drop."""
+    if rest.strip():
+        raise UsageError(
+            f'"{one_line(rest, 40)}" is more than the command takes: {usage}. Nothing was done. '
+            "To send the line as a message, start it with //."
+        )

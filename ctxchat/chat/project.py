@@ -1,35 +1,65 @@
 """The working folder's instructions for a model. They can add words, and nothing else."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ctxchat.chat.chat import Chat
+from ctxchat.context.losses import removed_lines
 from ctxchat.conversation.message import Document
 from ctxchat.conversation.setup import Setup
 from ctxchat.errors import CtxchatError
-from ctxchat.text import read_text, storable
+from ctxchat.text import counted, one_line, read_text, storable
 
 NAMES = ("AGENTS.md", "CLAUDE.md")
 LIMIT = 1_000_000
+_PROSE = (".md", ".mdc", ".markdown", ".rules", ".cursorrules", ".clinerules", ".windsurfrules")
 
 
-def with_project(chat: Chat, setup: Setup) -> Setup:
-    """The setup with the project file as it is now. Call it only at a break."""
+def with_project(chat: Chat, setup: Setup, *, new: bool = False) -> Setup:
+    """The setup with its project's file as it is now. Call it only at a break.
+
+    A new chat belongs to the working folder, and keeps that project wherever it is resumed.
+    """
     if not chat.reads_project:
         return setup
     try:
-        folder = Path.cwd().resolve()
+        if new:
+            setup = replace(setup, project_folder=storable(str(Path.cwd().resolve())))
+        folder = Path(setup.project_folder)
+        # An imported file could name any folder.
+        trusted = new or not chat.log.origin or folder == Path.cwd().resolve()
+        if not (setup.project_folder and trusted and folder.is_dir()):
+            return setup
         path = next((folder / name for name in NAMES if (folder / name).is_file()), None)
-        # A cloned repository could otherwise have any of the user's files sent to the model.
-        if path and not path.resolve().is_relative_to(folder):
-            raise CtxchatError("file", f"{path} is a link to outside its folder. Copy the text into it.")
-        text = read_text(path, LIMIT, partial(chat.notice, once=True)).strip() if path else ""
+        if path and str(path) in setup.withheld:
+            return setup
+        text = read_text(_checked(path), LIMIT, partial(chat.notice, once=True)).strip() if path else ""
     except (CtxchatError, OSError) as error:
         chat.notice(f"The project's instructions were not read. {error}", warning=True, once=True)
         return setup
-    here = storable(str(folder))
-    if path and text:
-        return replace(setup, project=Document(path.name, text), project_folder=here)
-    # A chat resumed in another folder keeps the instructions that it had.
-    return replace(setup, project=None, project_folder="") if setup.project_folder == here else setup
+    project = Document(path.name, text) if path and text else None
+    if project != setup.project and not new:
+        gone = removed_lines(setup.project.text if setup.project else "", text)
+        lost = f' The model is no longer told "{one_line(gone[0], 60)}"' if gone else ""
+        more = f" and {counted(len(gone) - 1, 'more line')}" if len(gone) > 1 else ""
+        chat.notice(f"The project's instructions have changed.{lost}{more}", warning=bool(gone))
+    return replace(setup, project=project)
+
+
+def _checked(path: Path) -> Path:
+    """A cloned repository could otherwise have any of the user's files sent to the model, through a link."""
+    target = path.resolve()
+    if not target.is_relative_to(path.parent):
+        raise CtxchatError("file", f"{path} is a link to outside its folder. Copy the text into it.")
+    if target != path and (target.suffix.lower() not in _PROSE and target.name not in _PROSE):
+        raise CtxchatError("file", f"{path} is a link to {target.name}, which is no file of instructions.")
+    return path
+
+
+def files_holding(setup: Setup, pattern: re.Pattern[str]) -> list[str]:
+    """The chat's project file, if it has this text and so would send it again."""
+    if not setup.project or not pattern.search(setup.project.text):
+        return []
+    return [str(Path(setup.project_folder, setup.project.name))]

@@ -28,6 +28,7 @@ class _Draft:
         self._number = chat.log.next_number("said")
         self._item: Item | None = None
         self._timer: asyncio.TimerHandle | None = None
+        self._pause = _SAVE_EVERY
         self.failure: CtxchatError | None = None
 
     def message(self, ending: Ending) -> Message:
@@ -51,22 +52,27 @@ class _Draft:
     def grow(self, delta: Delta) -> None:
         if self.failure:
             raise self.failure
-        message = self.message("interrupted")
         if self._item is None:
+            message = self.message("interrupted")
             self._item = self._chat.log.item_at(self._chat.log.save_reply(message))
             self._chat.status()
             self._chat.host.notify(Changed())
         elif self._timer is None:
             # On a timer, so that the last words before a stall are saved too.
-            self._timer = asyncio.get_running_loop().call_later(_SAVE_EVERY, self._save)
-        self._chat.host.notify(Streaming(replace(self._item, value=message), delta.text))
+            self._timer = asyncio.get_running_loop().call_later(self._pause, self._save)
+        item = self._item
+        self._chat.host.notify(
+            Streaming(delta.text, lambda: replace(item, value=self.message("interrupted")))
+        )
 
     def _save(self) -> None:
-        self._timer = None
+        self._timer, start = None, time.monotonic()
         try:
             self._chat.log.save_reply(self.message("interrupted"))
         except CtxchatError as error:
             self.failure = error
+        # Each saving rewrites the whole reply, so a huge one is saved less often.
+        self._pause = max(_SAVE_EVERY, 20 * (time.monotonic() - start))
 
     def end(self, message: Message) -> None:
         if self._timer:

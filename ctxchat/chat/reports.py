@@ -8,7 +8,6 @@ from ctxchat.context.fates import Fates
 from ctxchat.context.losses import Loss, losses
 from ctxchat.conversation.cut import Cut, Entry
 from ctxchat.conversation.request import RequestRecord
-from ctxchat.conversation.state import step
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.errors import CtxchatError
 from ctxchat.store.reader import Reader
@@ -25,7 +24,7 @@ class LossReport:
 def loss_report(session: Reader, number: int | None = None) -> LossReport:
     """The report of a cut on this branch; by default of the last that stands."""
     if number is None:
-        number = next((cut.number for _, cut in session.cuts()), None)
+        number = next((cut.number for _, cut in session.cuts() if cut.kind != "redact"), None)
         if number is None:
             raise CtxchatError("not_found", "Nothing has been cut, so nothing is lost.")
     item = session.find(number, "cut")
@@ -34,7 +33,7 @@ def loss_report(session: Reader, number: int | None = None) -> LossReport:
     cut, before = item.value, session.state_at(session.parent(item.event))
     touched = {*cut.removed, *(stub.message for stub in cut.offloaded)}
     sources = [entry for entry in before.entries if entry.number in touched]
-    return LossReport(cut, losses(before, step(before, cut)), sources)
+    return LossReport(cut, losses(before, session.state_after_cut(item.event)), sources)
 
 
 def fates(session: Reader, working_set: WorkingSet, event: int) -> Fates:

@@ -9,7 +9,7 @@ from ctxchat.chat.host import Offer
 from ctxchat.context import policies, tokens
 from ctxchat.context.assemble import assemble, lead_blocks, tokens_of
 from ctxchat.context.budget import fixed_tokens
-from ctxchat.context.cuts import Plan, finish, plan_reset
+from ctxchat.context.cuts import plan_reset
 from ctxchat.context.riders import as_sent
 from ctxchat.context.turns import protected, turns
 from ctxchat.conversation.cut import Entry
@@ -68,11 +68,7 @@ async def make(chat: Chat) -> bool:
     require_fixed_fits(chat, state)
     current = turns(state.entries)[-1]
     if len(current) == 1:
-        try:
-            _require_window(chat, replace(state, kept=()), current[0].message)
-        except CtxchatError:
-            chat.append(finish(state, Plan("rejected", current), chat.budget))  # or it would block every turn
-            raise
+        _require_window(chat, replace(state, kept=()), current[0].message)
         if 0 < state.setup.handoff_every <= state.since_reset:
             await cutting.cut_or_extract(chat, plan_reset(state, asking=True))
 

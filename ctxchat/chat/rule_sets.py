@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from ctxchat.conversation.rule import Guard, Rule
 from ctxchat.errors import CtxchatError
@@ -10,7 +11,7 @@ from ctxchat.settings import paths
 from ctxchat.settings.config import check_values
 from ctxchat.settings.files import read_toml, suggest, write_private
 from ctxchat.settings.table import RULE
-from ctxchat.text import one_line, typed_path
+from ctxchat.text import one_line, read_text, typed_path
 
 
 def folder() -> Path:
@@ -71,9 +72,21 @@ def save_rule_set(name: str, rules: Sequence[Rule]) -> Path:
 
     path = _path(name)
     if path.exists():
-        load_rule_set(name)  # a file that is no rule set is not ours to replace
-    write_private(path, "\n".join(f"[[rules]]\n{tomli_w.dumps(_entry(rule))}" for rule in rules))
+        header, _, rest = read_text(path).partition("\n")
+        if header != _header(rest):
+            raise CtxchatError(
+                "file",
+                f"{path} was written or changed by hand, and is left as it is. Choose another name, or delete"
+                " that file.",
+            )
+    body = "\n".join(f"[[rules]]\n{tomli_w.dumps(_entry(rule))}" for rule in rules)
+    write_private(path, f"{_header(body)}\n{body}")
     return path
+
+
+def _header(body: str) -> str:
+    """The checksum tells a set that we saved, and may replace, from one that the user has worked on."""
+    return f"# Saved by ctxchat ({crc32(body.encode()):08x}). Once you edit it, /rules save leaves it alone."
 
 
 def _entry(rule: Rule) -> dict[str, Any]:

@@ -17,7 +17,9 @@ from ctxchat.conversation.model import ModelChoice
 from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.setup import Setup
 from ctxchat.errors import UsageError
+from ctxchat.providers.catalogue import storable_choice
 from ctxchat.providers.connect import with_environment
+from ctxchat.providers.endpoint import masked
 from ctxchat.settings import paths
 from ctxchat.settings.config import Config, load_config
 from ctxchat.settings.table import CHAT
@@ -61,7 +63,8 @@ def setup_from(values: Mapping[str, Any], connection: Mapping[str, Any], base: S
     if values.get("model"):
         return with_model(setup, with_environment(ModelChoice(values["model"], **connection)))
     # A key named for one address never follows the chat to another.
-    moved = connection.get("base_url", setup.model.base_url) != setup.model.base_url
+    old = setup.model.base_url or ""
+    moved = masked(connection.get("base_url", old) or "") != masked(old)
     return with_model(
         setup, replace(replace(setup.model, key_env=None) if moved else setup.model, **connection)
     )
@@ -108,6 +111,8 @@ def open_chat(services: Services, start: Start, host: Host) -> Chat:
         setup = setup_from(asked, start.connection, source.state.setup)
     else:
         setup = setup_from(values, start.connection, Setup())
+    if not start.session or setup.model != source.state.setup.model:
+        setup = replace(setup, model=storable_choice(setup.model, config))
     if setup.model.base_url and setup.model.name.startswith("builtin/"):
         raise UsageError("--base-url needs the name of that server's model too: add -m openai/MODEL.")
     services.profile(setup.model)
@@ -121,9 +126,12 @@ def open_chat(services: Services, start: Start, host: Host) -> Chat:
     chat.attachments += attachments
     for guess in guesses:
         chat.notice(guess)
+    chat.default_system = values.get("system") or ""
     chat.standing = (*standing, *flagged)
     try:
-        if not start.session or setup.breaks_from(log.state.setup):
+        if not start.session or (log.origin and not len(log.requests) and not setup.project):
+            setup = with_project(chat, setup, new=True)
+        elif setup.breaks_from(log.state.setup):
             setup = with_project(chat, setup)
         if setup != log.state.setup or not start.session:
             chat.append(Configured(setup))
@@ -135,10 +143,10 @@ def open_chat(services: Services, start: Start, host: Host) -> Chat:
     return chat
 
 
-def new_session(chat: Chat, *, standing: bool = True) -> None:
+def new_session(chat: Chat, *, standing: bool = True, **changes: Any) -> None:
     """Leave for a new session with the same settings, and with none of this one's tools or library."""
-    kept = {name: getattr(chat.setup, name) for name in SETTABLE}
-    setup = with_project(chat, Setup(chat.setup.model, **kept))
+    kept = {name: getattr(chat.setup, name) for name in SETTABLE} | changes
+    setup = with_project(chat, Setup(chat.setup.model, **kept), new=True)
     log = chat.services.store.create()
     log.append(Configured(setup))
     chat.switch(log)

@@ -18,7 +18,7 @@ class _Printer(Headless):
 
     def __init__(self) -> None:
         self.chat: Chat | None = None
-        self.printed = ""
+        self.printed: list[str] = []
         self.broken: OSError | None = None
         self.task: asyncio.Task[object] | None = None
 
@@ -30,7 +30,7 @@ class _Printer(Headless):
         elif isinstance(update, Replied) and isinstance(message := update.item.value, Message):
             if message.calls and self.printed:
                 self.put("\n")
-                self.printed = ""
+                self.printed.clear()
         else:
             super().notify(update)
 
@@ -39,7 +39,7 @@ class _Printer(Headless):
             try:
                 output.end_progress()
                 output.write(text)
-                self.printed += text
+                self.printed.append(text)
             except OSError as error:  # raised here, it would pass for the server's fault
                 self.broken = error
                 if self.task:
@@ -60,9 +60,9 @@ def print_reply(start: Start, prompt: str) -> None:
             printer.task = None
             if printer.broken:
                 raise printer.broken
-        if outcome.reply and outcome.reply.startswith(printer.printed):
-            printer.put(outcome.reply[len(printer.printed) :])
-        if printer.printed and not printer.printed.endswith("\n"):
+        if outcome.reply and outcome.reply.startswith(printed := "".join(printer.printed)):
+            printer.put(outcome.reply[len(printed) :])
+        if printer.printed and not printer.printed[-1].endswith("\n"):
             printer.put("\n")
         if printer.broken:
             raise printer.broken
@@ -73,6 +73,7 @@ def print_reply(start: Start, prompt: str) -> None:
             output.say(outcome.error.message)
             return 1
         await chat.settle()
-        return 0
+        capped = outcome.finish == "length" and chat.setup.reply_tokens  # the user's own limit is no failure
+        return int(outcome.finish != "stop" and not capped)
 
     run_chat(start, printer, work)

@@ -3,10 +3,13 @@
 import io
 import json
 import sys
+import threading
 from typing import Any, TextIO
 
 from ctxchat.errors import CtxchatError
 from ctxchat.text import decode, printable, storable
+
+_STDIN_PATIENCE = 1.0  # seconds
 
 
 def _put(stream: TextIO, text: str) -> None:
@@ -63,7 +66,14 @@ def use_utf8() -> None:
 
 
 def read_stdin(limit: int) -> str:
-    data = sys.stdin.buffer.read(limit + 1)
+    hint = "Waiting for the end of standard input. If there is none to give, add < /dev/null."
+    waiting = threading.Timer(_STDIN_PATIENCE, say, [hint])
+    waiting.daemon = True
+    waiting.start()
+    try:
+        data = sys.stdin.buffer.read(limit + 1)
+    finally:
+        waiting.cancel()
     if len(data) > limit:
         raise CtxchatError(
             "too_large", f"The input is over the limit of {limit / 1e6:g} MB. Split or trim it."

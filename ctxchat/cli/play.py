@@ -1,11 +1,13 @@
 """`ctxchat play`: a script of lines, each taken as if typed."""
 
+import asyncio
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ctxchat.chat.lines import parse_command
 from ctxchat.cli import output
 from ctxchat.cli.flags import chat_flags, session_flags, start_from
 from ctxchat.errors import CtxchatError
@@ -41,6 +43,7 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
         chat.extra_commands += COMMANDS
         failed = False
         for number, line in enumerate(text.split("\n"), 1):
+            requests, latest = len(chat.caller.finished), chat.state.latest
             try:
                 line = _unpacked(line, f"{file}, line {number}") if file.suffix.lower() == ".jsonl" else line
                 if not line.strip():
@@ -48,6 +51,10 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
                 outcome = await chat.submit(line)
             except CtxchatError as error:
                 outcome = Outcome(error=error)
+            except asyncio.CancelledError:
+                if as_json and not parse_command(line):
+                    output.write_json(_as_json(chat, line, _cancelled(chat, requests, latest)))
+                raise
             seen = len(chat.caller.finished)
             await chat.settle()
             outcome.requests += chat.caller.finished[seen:]
@@ -66,6 +73,15 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
         return int(failed)
 
     run_chat(start, Headless(), work)
+
+
+def _cancelled(chat: "Chat", requests: int, latest: int) -> "Outcome":
+    """What had come of a message when a signal stopped it. The counts are from before it was sent."""
+    from ctxchat.chat.host import Outcome
+
+    last = next(chat.log.messages(backwards=True), None)
+    reply = last.text if last and last.number > latest and last.role == "assistant" else ""
+    return Outcome(reply, requests=chat.caller.finished[requests:], finish="cancelled")
 
 
 def _unpacked(line: str, place: str) -> str:
@@ -87,6 +103,7 @@ def _as_json(chat: "Chat", line: str, outcome: "Outcome") -> dict[str, Any]:
         "session": chat.log.name,
         "reply": outcome.reply,
         "output": outcome.output,
+        "finish": outcome.finish,
         "error": outcome.error and {"code": outcome.error.code, "message": outcome.error.message},
         "requests": [
             {

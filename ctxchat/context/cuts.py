@@ -11,10 +11,11 @@ from ctxchat.context.tokens import clip
 from ctxchat.context.turns import flat, numbers, turns, unprotected
 from ctxchat.conversation.cut import Cut, CutKind, Entry, Head, Opening, Stub, Summary
 from ctxchat.conversation.events import Uncut
+from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State, step
 
 # These rewrite the start of the request anyway. The others spare the head, and so the cache up to them.
-_FOLDING = ("compaction", "window", "prune", "reset")
+FOLDING = ("compaction", "window", "prune", "reset")
 _LONGEST_SUMMARY = 1200  # tokens asked for; a model may overshoot up to the whole share
 
 
@@ -82,7 +83,7 @@ def _opening(state: State, plan: Plan, budget: Budget) -> Opening | None:
 def _cut(state: State, plan: Plan, budget: Budget, summary: Summary | None = None) -> Cut:
     removed = numbers(plan.entries)
     gone = set(removed)
-    folds = plan.kind in _FOLDING
+    folds = plan.kind in FOLDING
     summaries = () if plan.sheds_head else state.head.summaries
     if summary:
         summaries = (summary,) if plan.merges else (*summaries, summary)
@@ -104,12 +105,15 @@ def after(state: State, plan: Plan, budget: Budget) -> State:
     return step(state, _cut(state, plan, budget))
 
 
-def finish(state: State, plan: Plan, budget: Budget, summary: Summary | None = None) -> Cut:
-    return measured(state, _cut(state, plan, budget, summary), budget)
+def finish(
+    state: State, plan: Plan, budget: Budget, summary: Summary | None = None, setup: Setup | None = None
+) -> Cut:
+    return measured(state, _cut(state, plan, budget, summary), budget, setup)
 
 
-def measured(state: State, cut: Cut, budget: Budget) -> Cut:
-    left = step(state, cut)
+def measured(state: State, cut: Cut, budget: Budget, setup: Setup | None = None) -> Cut:
+    """The cut with its figures. `setup` is the one that follows it, where the project was read anew."""
+    left = replace(step(state, cut), setup=setup or state.setup)
     return replace(
         cut,
         tokens_before=assemble(state, budget.scale).tokens,

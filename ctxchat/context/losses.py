@@ -1,5 +1,6 @@
 """The loss report: what was in the working set before a cut and is nowhere in it afterwards."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -14,14 +15,14 @@ from ctxchat.rules.sentences import sentences
 
 MOST_LOSSES = 500
 _MOST_READ = 2_000_000  # characters, the user's first, so that a huge cut is still quick
-_ORDER = {"user": 0, "assistant": 1}
+_ORDER = {"system": 0, "user": 0, "assistant": 1}
 
 
 @dataclass(frozen=True)
 class Loss:
-    kind: FactKind | Literal["rule"]
+    kind: FactKind | Literal["rule", "instruction"]
     text: str
-    message: int | None  # None: it was in a summary
+    message: int | None  # None: it was in a summary or the project's instructions
     sentence: str  # around it, which is what restoring it brings back
 
 
@@ -47,16 +48,27 @@ def losses(before: State, after: State) -> list[Loss]:
                     Loss(kind, text[start:end], block.message, _around(text, start, end)) if missing else None
                 )
                 lost += missing
-    return sorted(filter(None, found.values()), key=lambda loss: loss.kind != "rule")
+    return sorted(filter(None, found.values()), key=lambda loss: loss.kind not in ("rule", "instruction"))
 
 
-def _candidates(block: Block, text: str) -> Iterator[tuple[FactKind | Literal["rule"], int, int]]:
+def _candidates(
+    block: Block, text: str
+) -> Iterator[tuple[FactKind | Literal["rule", "instruction"], int, int]]:
     from ctxchat.rules.detect import detect  # kept off the start-up path
 
     if block.role == "user" and block.kind in ("message", "first"):
         yield from (("rule", rule.start, rule.end) for rule in detect(text))
+    if block.kind == "project":
+        lines = re.finditer(r"^[^\w\n]*(\w.*)", text, re.MULTILINE)
+        yield from (("instruction", *line.span(1)) for line in lines if line.start())  # after the heading
     if block.kind in ("message", "first", "attachment", "summary"):
         yield from facts(text)
+
+
+def removed_lines(old: str, new: str) -> list[str]:
+    """The lines of a text that its new version does not have."""
+    kept = set(map(_plain, new.splitlines()))
+    return [line.strip() for line in old.splitlines() if line.strip() and _plain(line) not in kept]
 
 
 def _plain(text: str) -> str:

@@ -6,10 +6,20 @@ from typing import Literal
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.stored import Words
 
-# "breach" takes out a reply that broke an enforced rule, "rejected" a message that the server refused,
-# "edit" rewrites a summary, and "redact" marks where text was erased.
+# "breach" takes out a reply that broke an enforced rule, "unanswered" a message that got no reply, and
+# "rejected" one that was too large for the model. "edit" rewrites a summary, and "redact" marks an erasure.
 CutKind = Literal[
-    "compaction", "window", "prune", "drop", "reset", "offload", "breach", "rejected", "edit", "redact"
+    "compaction",
+    "window",
+    "prune",
+    "drop",
+    "reset",
+    "offload",
+    "breach",
+    "unanswered",
+    "rejected",
+    "edit",
+    "redact",
 ]
 LineKind = Literal["rule", "suggested", "revoked", "reminder", "breach", "note", "retrieved"]
 # "hidden" is an imported summary that is encrypted.

@@ -15,7 +15,8 @@ class Setup:
     model: ModelChoice = ModelChoice()
     system: Words = ""
     project: Document | None = None  # AGENTS.md as of the last break
-    project_folder: Words = ""  # where that was found; compared, and never read from
+    project_folder: Words = ""  # where the chat was started, and its AGENTS.md is looked for
+    withheld: tuple[Words, ...] = ()  # files that hold redacted text, and so are not read again
     budget: int | None = None
     policy: str = "compact"
     remind: str = "auto"

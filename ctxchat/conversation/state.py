@@ -142,14 +142,15 @@ def _cut(state: State, cut: Cut) -> State:
             entry = replace(entry, riders=tuple(line for line in entry.riders if line.kind in lasting))
         entries.append(entry)
     opening = state.opening
-    if cut.kind == "reset" or (cut.kind == "rejected" and opening in removed):
+    if cut.kind == "reset" or (cut.kind in ("unanswered", "rejected") and opening in removed):
         opening = None
     return replace(
         state,
         entries=tuple(entries),
         head=cut.head or state.head,
         opening=opening,
-        broken_at=state.latest,
+        # Only the end of the request goes, so the signed reasoning before it is still valid.
+        broken_at=state.broken_at if cut.kind == "unanswered" else state.latest,
         just_cut=state.just_cut or (cut.folds and cut.kind != "window"),
         since_compaction=0 if cut.kind in ("compaction", "reset") else state.since_compaction,
         since_reset=0 if cut.kind == "reset" else state.since_reset,
@@ -158,6 +159,9 @@ def _cut(state: State, cut: Cut) -> State:
 
 def _uncut(state: State, event: Uncut) -> State:
     entries = {entry.number: entry for entry in (*state.entries, *event.entries)}
+    resent = not event.head and [entry.number for entry in event.entries] == [state.latest]
+    if resent and not state.entry(state.latest):  # it only adds to the end of the request
+        return replace(state, entries=tuple(entries.values()), opening=event.opening or state.opening)
     return replace(
         state,
         entries=tuple(entries[number] for number in sorted(entries)),

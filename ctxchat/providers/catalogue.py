@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import UsageError
 from ctxchat.providers.builtin.sources import source_of
-from ctxchat.providers.endpoint import DIALECTS, Endpoint, without_login
+from ctxchat.providers.endpoint import DIALECTS, MASK, Endpoint, masked, without_login
 from ctxchat.settings import paths, table
 from ctxchat.settings.config import Config
 from ctxchat.settings.files import suggest
@@ -123,6 +123,21 @@ def with_environment(choice: ModelChoice) -> ModelChoice:
     return replace(choice, base_url=address, key_env=choice.key_env or usual)
 
 
+def storable_choice(choice: ModelChoice, config: Config) -> ModelChoice:
+    """The choice with the secrets in its address masked. `config` holds on to them, in memory."""
+    if not choice.base_url or masked(choice.base_url) == choice.base_url:
+        return choice
+    config.addresses[masked(choice.base_url)] = choice.base_url
+    return replace(choice, base_url=masked(choice.base_url))
+
+
+def _unmasked(address: str | None, config: Config) -> str | None:
+    if not address or MASK not in address:
+        return address
+    given = config.addresses.get(address) or os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
+    return given if masked(given) == address else address
+
+
 def resolve(choice: ModelChoice, config: Config) -> Provider:
     """The catalogue's entry, under config.toml, under the flags."""
     name, model = split_name(choice.name)
@@ -145,7 +160,9 @@ def resolve(choice: ModelChoice, config: Config) -> Provider:
     if choice.base_url:
         # An address from the command line gets no key unless one is named with it.
         provider = replace(provider, key_envs=(), key_command=None, key_named=False)
-    provider = _moved(provider, _checked("base_url", choice.base_url), _checked("wire", choice.wire))
+    provider = _moved(
+        provider, _checked("base_url", _unmasked(choice.base_url, config)), _checked("wire", choice.wire)
+    )
     provider = _keyed(provider, _checked("key_env", choice.key_env), None)
     return replace(provider, window=choice.window or written.get("context_window"))
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ctxchat.conversation.model import ModelChoice, ModelProfile, WindowSource
-from ctxchat.errors import UsageError
+from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.providers import price_list
 from ctxchat.providers.asking import load_transport
 from ctxchat.providers.builtin.model import builtin_profile, connect_builtin
 from ctxchat.providers.cache_terms import cache_terms
 from ctxchat.providers.catalogue import BUILTIN, Provider, resolve, split_name, with_environment
+from ctxchat.providers.endpoint import MASK
 from ctxchat.providers.keys import keyed_endpoint
 from ctxchat.providers.listing import located
 from ctxchat.providers.model import Model
@@ -40,6 +41,12 @@ async def connect(
     if name == BUILTIN:
         return await connect_builtin(choice, progress)
     provider = _provider(choice, config)
+    if MASK in provider.base_url:
+        raise CtxchatError(
+            "no_key",
+            f"This chat's server is {provider.base_url}, and what is hidden there is never stored."
+            " Give the address again with --base-url, or put it under [providers] in config.toml.",
+        )
     if provider.key_command:
         progress(f"Getting the key for {provider.label}", None)
     await load_transport()

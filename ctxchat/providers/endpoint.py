@@ -1,9 +1,11 @@
 """Where a model is served, and the ways in which its service departs from the common wire."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
+MASK = "***"
 ThinkSwitch = Literal["effort", "deepseek", "gemini", "openrouter", "template"]
 
 
@@ -93,3 +95,24 @@ def without_login(url: str) -> str:
     """An address with any user name and password taken out."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def masked(url: str) -> str:
+    """An address as it may be stored and shown. Any value in its login or its query may be a key."""
+    url = re.sub(r"(?<=://)[^/?#]*@", f"{MASK}@", url, count=1)
+    address, mark, query = url.partition("?")
+    fields = (field.partition("=") for field in query.split("&"))
+    shown = (
+        f"{name}{equals}{value}" if name == "api-version" else f"{name}={MASK}" if value.strip("=") else MASK
+        for name, equals, value in fields
+    )
+    return f"{address}?{'&'.join(shown)}" if mark and query else url
+
+
+def url_secrets(url: str) -> list[str]:
+    """The parts of an address that `masked` hides, as written and decoded."""
+    parts = urlsplit(url)
+    fields = (field.partition("=") for field in parts.query.split("&"))
+    values = [value if value.strip("=") else name for name, _, value in fields if name != "api-version"]
+    found = [each for each in (parts.password or parts.username, *values) if each]
+    return list(dict.fromkeys((*found, *map(unquote, found))))

@@ -5,10 +5,10 @@ import json
 import re
 from collections.abc import Iterator
 from typing import Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.endpoint import Endpoint, is_loopback
+from ctxchat.providers.endpoint import Endpoint, is_loopback, url_secrets
 from ctxchat.text import one_line, printable, storable
 
 Code = Literal[
@@ -244,7 +244,7 @@ def quote(endpoint: Endpoint, words: str) -> str:
     if re.match(r"\s*<(!doctype|html|head|body|h1|\?xml)", words, re.IGNORECASE):
         title = re.search(r"<title>([^<]+)", words, re.IGNORECASE)
         words = html.unescape(title[1] if title else re.sub(r"<[^<>]*>", " ", words))
-    for secret in (endpoint.key, unquote(urlsplit(endpoint.base_url).password or "")):
+    for secret in (endpoint.key, *url_secrets(endpoint.base_url)):
         if secret and secret.strip():
             words = _masked(words, secret.strip())
     return printable(storable(one_line(words, 500)))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import WorkingSet
-from ctxchat.providers.endpoint import Endpoint, without_login
+from ctxchat.providers.endpoint import Endpoint, masked, without_login
 from ctxchat.providers.reply import Delta, Reply, Waiting
 from ctxchat.providers.wires import WIRES
 from ctxchat.providers.wires.chat import ECHO
@@ -35,7 +35,7 @@ def encode(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, o
     """The request for a working set. The same arguments always give the same bytes."""
     wire = WIRES[endpoint.wire]
     return Request(
-        without_login(wire.url(endpoint.base_url)),
+        masked(without_login(wire.url(endpoint.base_url))),
         endpoint.wire,
         to_bytes(wire.body(profile, endpoint, working_set, options)),
         {"Content-Type": "application/json", **wire.headers},

@@ -22,6 +22,8 @@ class Config:
     prices: Mapping[str, Values] = field(default_factory=dict)  # by provider/model
     profiles: Mapping[str, Values] = field(default_factory=dict)
     keys: Mapping[str, str] = field(default_factory=dict)  # action to comma-separated keys
+    # The addresses with a secret in them that this process was given, by their masked form. Never stored.
+    addresses: dict[str, str] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name, _TOP[name].default)
@@ -55,7 +57,9 @@ def load_config() -> Config:
     return Config(
         values={**remembered, **written, "allow_tools": allowed},
         keys={action: ",".join(names) for action, names in keys.items()},
-        **groups,
+        providers=groups["providers"],
+        prices=groups["prices"],
+        profiles=groups["profiles"],
     )
 
 

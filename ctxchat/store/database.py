@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ FORMAT = 1
 APPLICATION_ID = 0x63747863  # "ctxc"
 SPAN = 1 << 32  # the keys that one session owns in each table
 _PATIENCE = 20.0  # seconds to wait for another process's transaction
+_READER_PATIENCE = 3.0  # and for a reader to finish, so that erased text can be wiped
 
 
 class Database:
@@ -25,7 +26,12 @@ class Database:
         try:
             if path:
                 _prepare_file(path)
-            self._connection = sqlite3.connect(path or ":memory:", timeout=_PATIENCE, isolation_level=None)
+            self._read_only = bool(path and not all(os.access(p, os.W_OK) for p in (path, path.parent)))
+            self._connection = (
+                _read_only(path)
+                if path and self._read_only
+                else sqlite3.connect(path or ":memory:", timeout=_PATIENCE, isolation_level=None)
+            )
         except (OSError, sqlite3.Error) as error:
             raise self._explain(error) from error
         try:
@@ -138,9 +144,26 @@ class Database:
         """Leave no trace of deleted rows in the index, the free pages or the write-ahead log."""
         self.run("INSERT INTO search (search) VALUES ('optimize')")
         self.run("VACUUM")
-        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        if not self.clear_log(wait=_READER_PATIENCE):
+            raise CtxchatError(
+                "busy",
+                f"It is removed from the chats, but another program is reading {self.path}, and that keeps an"
+                " old copy on disk. Close that program, then run `ctxchat sessions` to wipe the copy.",
+            )
+
+    def clear_log(self, wait: float = 0) -> bool:
+        """Empty the write-ahead log, which holds old versions of rows. False if a reader prevents that."""
+        if self._writing or self._read_only:
+            return False
+        self.run(f"PRAGMA busy_timeout = {int(wait * 1000)}")
+        try:
+            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.run(f"PRAGMA busy_timeout = {int(_PATIENCE * 1000)}")
 
     def close(self) -> None:
+        with suppress(CtxchatError):
+            self.clear_log()  # SQLite does so itself only if no other program has the file open
         self._connection.close()
 
     def damaged(self) -> CtxchatError:
@@ -168,3 +191,17 @@ def _prepare_file(path: Path) -> None:
     if not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    """SQLite wants to make files beside a database even to read it, which a read-only disk refuses."""
+    address = f"{path.resolve().as_uri()}?mode=ro"
+    if not Path(f"{path}-wal").exists():
+        return sqlite3.connect(f"{address}&immutable=1", uri=True, isolation_level=None)
+    if Path(f"{path}-shm").exists():
+        return sqlite3.connect(address, uri=True, timeout=_PATIENCE, isolation_level=None)
+    # A backup may have the log without its index. With no locks, SQLite builds that in memory.
+    vfs = "win32-none" if os.name == "nt" else "unix-none"
+    connection = sqlite3.connect(f"{address}&vfs={vfs}", uri=True, isolation_level=None)
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return connection

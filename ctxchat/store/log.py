@@ -152,7 +152,10 @@ class Log(Reader):
         self.db.run("UPDATE sessions SET title = ? WHERE id = ?", storable(one_line(title, 200)), self.id)
 
     def save_draft(self, text: str) -> None:
+        deleted = self.draft not in text
         self.db.run("UPDATE sessions SET draft = ? WHERE id = ?", storable(text), self.id)
+        if deleted:
+            self.db.clear_log()
 
 
 def _number(event: Event) -> int | None:

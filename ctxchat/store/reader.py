@@ -1,11 +1,13 @@
 """Reading one session: its transcript a page at a time, and its state at any event."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Event, Said, Uncut
+from ctxchat.conversation.events import Configured, Event, Said, Uncut
 from ctxchat.conversation.message import Message
+from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State, replay
 from ctxchat.conversation.transcript import Item
 from ctxchat.store.checkpoints import Checkpoints
@@ -134,6 +136,20 @@ class Reader:
         ):
             key, number, data = rows[0]
             yield key - self.base, self.texts.load(Cut, data)
+
+    def state_after_cut(self, event: int) -> State:
+        """The state that a cut left, with the project's instructions as they were read anew for it."""
+        query = "SELECT 1 FROM events WHERE key = ? AND parent = ? AND kind = 'configured'"
+        state = self.state_at(event)
+        if not self.db.value(query, self.base + event + 1, event):
+            return state
+        return replace(state, setup=replace(state.setup, project=self.state_at(event + 1).setup.project))
+
+    def setups(self) -> Iterator[tuple[int, Setup]]:
+        """Each change of settings on any branch, oldest first, with its event."""
+        query = "SELECT key, data FROM events WHERE key > ? AND key < ? AND kind = 'configured' ORDER BY key"
+        for key, data in self.db.rows(query, self.base, self.base + SPAN):
+            yield key - self.base, self.texts.load(Configured, data).setup
 
     def cut_since(self, event: int) -> bool:
         """Whether the branch has had a cut, or the undoing of one, after this event."""

@@ -103,6 +103,10 @@ class Store:
                     break
         return found
 
+    def names(self) -> list[str]:
+        """Every session, those that are not listed too."""
+        return [name for (name,) in self.db.rows("SELECT name FROM sessions ORDER BY updated DESC")]
+
     def fork(self, source: Reader) -> Log:
         """A copy of a session, with its branches and requests."""
         with self.db.write():

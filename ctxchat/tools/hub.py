@@ -70,7 +70,9 @@ class Hub:
     async def call(self, tool: Tool, arguments: dict[str, Any]) -> Result:
         """The tool's result. Any failure is an error result; only cancellation raises."""
         if not (link := self._links.get(tool.server)):
-            return Result(f"MCP server {tool.server} is not connected. See /tools.", is_error=True)
+            return Result(
+                f"MCP server {tool.server} is not connected. See /tools.", is_error=True, fault=True
+            )
         try:
             arguments = json.loads(storable(json.dumps(arguments, ensure_ascii=False, allow_nan=False)))
         except (ValueError, TypeError, RecursionError):
@@ -78,7 +80,7 @@ class Hub:
         try:
             result = to_result(await link.call(tool.name, arguments), tool.name)
         except CtxchatError as error:
-            return Result(error.message, is_error=True)
+            return Result(error.message, is_error=True, fault=True)
         return replace(result, text=link.config.hide(result.text)) if result.is_error else result
 
     async def aclose(self) -> None:

@@ -22,6 +22,7 @@ class Result:
     text: str
     is_error: bool = False
     images: tuple[Image, ...] = ()
+    fault: bool = False  # the server failed to answer, which the user is told as well as the model
 
 
 def to_result(answer: "types.CallToolResult", tool: str) -> Result:

@@ -8,7 +8,7 @@ from ctxchat.chat.branches import find_message
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, words
 from ctxchat.chat.host import Offer, Outcome
-from ctxchat.chat.lines import first_word, flags, is_number, number, numbers
+from ctxchat.chat.lines import first_word, flags, is_number, nothing_more, number, numbers
 from ctxchat.context import cuts, labels
 from ctxchat.context.assemble import assemble
 from ctxchat.context.cuts import Plan
@@ -32,8 +32,8 @@ def _figures(cut: Cut) -> str:
 
 def _loss_lines(found: list[Loss]) -> list[str]:
     return [
-        f"{index:>4}  {loss.kind:<10}  {one_line(loss.text, 70)}"
-        + (f"  (message {loss.message})" if loss.message else "  (a summary)")
+        f"{index:>4}  {loss.kind:<11}  {one_line(loss.text, 70)}"
+        + (f"  (message {loss.message})" if loss.message else "  (a summary)" * (loss.kind != "instruction"))
         for index, loss in enumerate(found, 1)
     ]
 
@@ -104,6 +104,7 @@ async def _note(chat: Chat, rest: str) -> str:
     given, text = flags(rest, "remove=")
     notes = {note.id: note.text for note in chat.state.notes}
     if "remove" in given:
+        nothing_more(text, "/note --remove N")
         if (id := number(given["remove"], "/note --remove N")) not in notes:
             raise CtxchatError("not_found", f"There is no note {id}. /note lists them.")
         chat.append(Noted(id, ""))
@@ -189,7 +190,9 @@ async def _unkeep(chat: Chat, rest: str) -> str:
 
 async def _undo(chat: Chat, rest: str) -> str:
     log, before = chat.log, chat.state
-    event, cut = next((each for each in log.cuts() if each[1].kind != "redact"), (0, None))
+    event, cut = next(
+        (each for each in log.cuts() if each[1].kind not in ("redact", "unanswered")), (0, None)
+    )
     if not cut:
         raise CtxchatError("not_found", "There is no cut to undo. /edit and /retry take back a turn.")
     chat.append(cuts.undo(cut, log.state_at(log.parent(event)), before))
@@ -214,11 +217,12 @@ async def _losses(chat: Chat, rest: str) -> str:
 
 async def _restore(chat: Chat, rest: str) -> str:
     *cut, wanted = numbers(rest, "/restore [CUT] N, with an item's number from /losses")
+    nothing_more(" ".join(map(str, cut[1:])), "/restore [CUT] N")
     report = reports.loss_report(chat.log, cut[0] if cut else None)
     if not 0 < wanted <= len(report.losses):
         raise CtxchatError("not_found", f"Cut {report.cut.number} has no item {wanted}. /losses lists them.")
     loss = report.losses[wanted - 1]
-    if loss.kind != "rule":
+    if loss.kind not in ("rule", "instruction"):
         return _noted(chat, loss.sentence)
     rule = register.pin(chat, Rule(0, loss.text))
     return f"◆ Pinned rule {rule.id}: {one_line(rule.text)}"

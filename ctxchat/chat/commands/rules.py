@@ -7,7 +7,7 @@ from ctxchat.chat import register, room, rule_sets
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, Options, Run
 from ctxchat.chat.host import Offer, Outcome
-from ctxchat.chat.lines import first_word, is_number, number
+from ctxchat.chat.lines import first_word, is_number, nothing_more, number
 from ctxchat.conversation.events import Ruled
 from ctxchat.conversation.rule import Guard, Rule
 from ctxchat.errors import CtxchatError, UsageError
@@ -21,6 +21,12 @@ def _named(chat: Chat, text: str, usage: str) -> tuple[Rule, str]:
     """The rule whose number starts the text, and the rest of it."""
     word, rest = first_word(text)
     return register.rule_by_id(chat, number(word, usage)), rest
+
+
+def _only(chat: Chat, text: str, usage: str) -> Rule:
+    rule, rest = _named(chat, text, usage)
+    nothing_more(rest, usage)
+    return rule
 
 
 def _change(chat: Chat, rule: Rule) -> Rule:
@@ -51,12 +57,12 @@ async def _pin(chat: Chat, rest: str) -> Outcome:
         raise UsageError("Say what to pin: /pin TEXT, or /pin N for a suggestion.")
     if not is_number(rest):
         return _pinned(chat, register.pin(chat, Rule(0, rest)))
-    rule, _ = _named(chat, rest, "/pin N")
+    rule = _only(chat, rest, "/pin N")
     return _pinned(chat, _change(chat, replace(rule, status="pinned", origin="typed")))
 
 
 async def _unpin(chat: Chat, rest: str) -> Outcome:
-    rule, _ = _named(chat, rest, "/unpin N")
+    rule = _only(chat, rest, "/unpin N")
     if rule.status == "revoked":
         return Outcome(output=f"Rule {rule.id} is revoked already.")
     _change(chat, replace(rule, status="unpinned", enforced=False))
@@ -65,7 +71,7 @@ async def _unpin(chat: Chat, rest: str) -> Outcome:
 
 
 async def _revoke(chat: Chat, rest: str) -> str:
-    rule, _ = _named(chat, rest, "/revoke N")
+    rule = _only(chat, rest, "/revoke N")
     _change(chat, replace(rule, status="revoked", enforced=False))
     return f"Revoked rule {rule.id}. The model is told that it no longer holds."
 
@@ -84,14 +90,14 @@ async def _enforce(chat: Chat, rest: str) -> str:
 
 
 async def _dismiss(chat: Chat, rest: str) -> str:
-    rule, _ = _named(chat, rest, "/rules dismiss N")
+    rule = _only(chat, rest, "/rules dismiss N")
     _change(chat, replace(rule, status="dismissed", enforced=False))
     return f"Dismissed rule {rule.id}. /pin {rule.id} brings it back."
 
 
 async def _replace(chat: Chat, rest: str) -> str:
     old, rest = _named(chat, rest, "/rules replace OLD NEW")
-    new, _ = _named(chat, rest, "/rules replace OLD NEW")
+    new = _only(chat, rest, "/rules replace OLD NEW")
     _change(chat, replace(old, status="revoked", enforced=False))
     _change(chat, replace(new, status="pinned", origin="typed"))
     return f"Rule {new.id} replaces rule {old.id}, which is revoked."
@@ -134,6 +140,7 @@ async def _bind(chat: Chat, rest: str) -> str:
     rule, rest = _named(chat, rest, usage)
     action, *tools = [*rest.replace(",", " ").split()] or [""]
     if action == "off":
+        nothing_more(" ".join(tools), usage)
         _change(chat, replace(rule, guards=()))
         return f"Rule {rule.id} is bound to no tool."
     if action not in ("ask", "never") or not tools:
@@ -146,6 +153,7 @@ async def _bind(chat: Chat, rest: str) -> str:
 
 
 async def _scan(chat: Chat, rest: str) -> str:
+    nothing_more(rest, "/rules scan")
     messages = [each for each in chat.log.messages() if each.role == "user" and each.text.strip()]
     model = (chat.helper or chat.setup.model).name
     if len(messages) > 20 and not await chat.host.confirm(f"This makes {len(messages):,} calls to {model}."):

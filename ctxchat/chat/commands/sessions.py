@@ -1,5 +1,6 @@
 """Commands on whole sessions."""
 
+import asyncio
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -8,10 +9,11 @@ from ctxchat.chat import branches, cutting
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, Options, words
 from ctxchat.chat.host import Changed, Offer, Outcome
-from ctxchat.chat.lines import first_word, flags, number, unquoted
+from ctxchat.chat.lines import first_word, flags, nothing_more, number, unquoted
+from ctxchat.chat.project import files_holding
 from ctxchat.chat.start import new_session
 from ctxchat.context import cuts
-from ctxchat.conversation.cut import Cut, Summary
+from ctxchat.conversation.cut import Summary
 from ctxchat.conversation.events import Noted, Ruled
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.exchange.formats import EXPORTS
@@ -57,8 +59,8 @@ async def _delete(chat: Chat, rest: str) -> str:
         return "Nothing was erased."
     if session.id == chat.log.id:
         store.discard(chat.log)
+        new_session(chat, system=chat.default_system)  # one that was set in the erased chat goes with it
         store.db.scrub()
-        new_session(chat)
     else:
         store.delete(session.name)
     return f"Erased session {session.name}."
@@ -102,6 +104,8 @@ async def _export(chat: Chat, rest: str) -> str:
     format, name = (word.lower(), name) if word.lower() in EXPORTS else ("", rest)
     suffix = "json" if format == "openai" else format or "md"
     path = typed_path(unquoted(name) or ".")
+    if name == unquoted(name) and not path.suffix and not path.is_dir():
+        nothing_more(first_word(name)[1], "/export [FORMAT] [FILE]")
     path = path / f"ctxchat-{chat.log.name}.{suffix}" if path.is_dir() else path
     if path.exists() and not await chat.host.confirm(f"Replace {path}?"):
         return "Nothing was written."
@@ -109,12 +113,10 @@ async def _export(chat: Chat, rest: str) -> str:
     return f"Wrote {path.resolve()}."
 
 
-def _erase(log: Log, secret: str) -> int:
-    with log.together():
-        places = erase.redact(log, secret)
-        if places:
-            log.append(Cut("redact"))  # the prefix has changed, so it goes on record as a break
-    return places
+async def _erase(log: Log, secret: str) -> tuple[int, list[str]]:
+    """The places erased, and the project or library files that have the text and are withheld from now on."""
+    files = await asyncio.to_thread(files_holding, log.state.setup, erase.pattern_of(secret))
+    return erase.redact(log, secret, files), files
 
 
 async def _redact(chat: Chat, rest: str) -> Outcome:
@@ -125,24 +127,34 @@ async def _redact(chat: Chat, rest: str) -> Outcome:
     where = "every session" if "all" in given else "this session"
     if not await chat.host.confirm(f"Erase that text from {where} for good? It cannot be undone."):
         return Outcome(output="Nothing was erased.")
-    places, missed = _erase(chat.log, secret), []
-    others = [each.name for each in store.listing("" if "all" in given else secret)]
+    (places, files), missed = await _erase(chat.log, secret), []
+    others = store.names() if "all" in given else [each.name for each in store.listing(secret)]
     others = [name for name in others if name != chat.log.name and erase.holds(store.read(name), secret)]
     for name in others if "all" in given else ():
         try:
             with closing(store.open(name)) as log:
-                places += _erase(log, secret)
-        except CtxchatError as error:
-            missed.append(error.message)
-    if places:
-        store.db.scrub()
+                count, more = await _erase(log, secret)
+                places, files = places + count, files + more
+        except CtxchatError:
+            missed.append(name)
+    found = erase.pattern_of(secret).search
+    chat.attachments = [each for each in chat.attachments if not found(getattr(each, "text", ""))]
+    if places or files:
         chat.switch(chat.log)
+    store.db.scrub()
+    if missed:
+        raise CtxchatError(
+            "locked",
+            f"It is still in {', '.join(missed)}, open in another ctxchat. Close that, and try again.",
+        )
     text = f"Erased it in {counted(places, 'place')}. What a server was sent is beyond reach."
     text = text if places else f"That text is not in {where}."
+    if files:
+        text += f" It is still in {', '.join(dict.fromkeys(files))}, which will not be read again."
     if others and "all" not in given:
         text += f" It is also in {', '.join(others[:10])}."
         return Outcome(output=text, offers=(Offer("erase it there too", f"/redact --all {secret}"),))
-    return Outcome(output=" ".join((text, *missed)))
+    return Outcome(output=text)
 
 
 def _names(chat: Chat, before: list[str], typed: str) -> Options:

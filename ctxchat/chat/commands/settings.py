@@ -7,7 +7,7 @@ from typing import Any
 from ctxchat.chat import cutting, estimates
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, Options, words
-from ctxchat.chat.lines import first_word
+from ctxchat.chat.lines import first_word, nothing_more
 from ctxchat.chat.start import SETTABLE, named_model, with_model
 from ctxchat.context import labels
 from ctxchat.context.assemble import assemble
@@ -117,6 +117,8 @@ async def _think(chat: Chat, rest: str) -> str:
 
 async def switch_model(chat: Chat, name: str) -> bool:
     """False if the user declines the cost. A model that cannot be reached leaves the old one in place."""
+    if not name.startswith("builtin/"):  # which may go on as a file's path
+        nothing_more(first_word(name)[1], "a model's name is one word")
     provider, _ = split_name(chat.setup.model.name)
     known = name.partition("/")[0] in provider_names(chat.services.config) or name.startswith("builtin/")
     choice = named_model(name if known else f"{provider}/{name}", [*chat.connections, chat.setup.model])

@@ -7,7 +7,7 @@ from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands import cuts, figures, rules, sessions, settings, tools, turns, why
 from ctxchat.chat.commands.command import Command, Options
 from ctxchat.chat.host import Outcome
-from ctxchat.chat.lines import parse_command
+from ctxchat.chat.lines import nothing_more, parse_command
 from ctxchat.conversation.completion import Completion
 from ctxchat.errors import CtxchatError
 from ctxchat.settings.files import suggest
@@ -83,7 +83,10 @@ def lookup(chat: Chat, name: str) -> Command:
 
 
 async def run(chat: Chat, name: str, rest: str) -> Outcome:
-    result = await lookup(chat, name).run(chat, rest)
+    command = lookup(chat, name)
+    if not command.usage:
+        nothing_more(rest, f"/{name}")
+    result = await command.run(chat, rest)
     return Outcome(output=result) if isinstance(result, str) else result
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
-from ctxchat.chat import attaching, cutting, library_modes, room
+from ctxchat.chat import attaching, cutting, library_modes, room, turn
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, Options
 from ctxchat.chat.host import Offer, Outcome
 from ctxchat.chat.lines import first_word, flags, path_in
-from ctxchat.chat.tools import loop, offered, specs
+from ctxchat.chat.tools import offered, specs
 from ctxchat.context import labels
 from ctxchat.context.assemble import tool_tokens
 from ctxchat.conversation.events import Said
@@ -161,9 +161,13 @@ async def _delegate(chat: Chat, task: str) -> Outcome:
     if not task:
         raise UsageError("Give the task: /delegate TASK.")
     await room.admit(chat, chat.state, Message(0, "user", task))
-    loop.close_open_calls(chat)
+    turn.close_last_turn(chat)
     chat.append(Said(Message(chat.log.next_number("said"), "user", f"Task for a sub-agent: {task}")))
-    report = await delegate(chat, task)
+    try:
+        report = await delegate(chat, task)
+    except BaseException:
+        turn.leave_unanswered(chat)
+        raise
     number, model = chat.log.next_number("said"), chat.setup.model.name
     chat.append(Said(Message(number, "assistant", report.text, model=model, request=report.request)))
     return Outcome(output=report.text)

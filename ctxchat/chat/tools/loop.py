@@ -40,6 +40,8 @@ async def run_calls(chat: Chat, message: Message) -> None:
             task.cancel()
         for call, task in zip(message.calls, tasks, strict=False):
             if task.done() and not task.cancelled():
+                if task.result().fault:
+                    chat.notice(task.result().text, warning=True)
                 _store(chat, call, task.result(), "failed" if task.result().is_error else "complete")
         close_open_calls(chat)
         chat.status()

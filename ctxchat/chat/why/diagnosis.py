@@ -27,7 +27,7 @@ from ctxchat.store.reader import Reader
 from ctxchat.text import one_line
 
 Verdict = Literal["never-said", "unknown", "paraphrased", "lost", "truncated", "ignored", "sent"]
-_BY = {"breach": "drop", "rejected": "drop", "edit": "compaction", "redact": "drop"}
+_BY = {"breach": "drop", "unanswered": "drop", "rejected": "drop", "edit": "compaction", "redact": "drop"}
 _MOST_READ = 20_000  # characters of one message, when looking for the nearest sentences
 
 
@@ -57,6 +57,7 @@ class Diagnosis:
     cut: Cut | None = None
     cut_turn: int | None = None
     undoable: bool = False  # that cut is the last one
+    replaced: bool = False  # the system prompt or project file that had it was changed
     back: bool = False  # the next request will carry it again
     # Where it is in the working set
     working_set: WorkingSet = field(default_factory=WorkingSet)
@@ -125,6 +126,7 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
     found = Diagnosis(text, request=request, reconstructed=reconstructed, working_set=sent)
     reply, last_said = _read_transcript(session, found, event)
     found.said += _outside(state, squeezed(text))
+    changed_at = None if found.said else _in_earlier_setup(session, found, event)
     presence = find(text, sent)
     if not found.said and presence.verdict == "sent":  # such as words that only a summary has
         found.said.append(Saying("the working set", text))
@@ -142,8 +144,29 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
     else:
         found.verdict = "paraphrased" if presence.verdict == "paraphrased" else "lost"
         found.evidence = presence.evidence
-        _find_cut(session, found, last_said, event)
+        if changed_at:
+            _find_change(session, found, changed_at)
+        else:
+            _find_cut(session, found, last_said, event)
     return found
+
+
+def _in_earlier_setup(session: Reader, found: Diagnosis, event: int) -> int | None:
+    """Note where an earlier system prompt or project file had the text. Gives the event that replaced it."""
+    leads, changed_at, held = session.leads_to(event), None, False
+    for at, setup in session.setups():
+        if leads(at):
+            sayings = list(_outside(State(setup), squeezed(found.text)))
+            found.said, changed_at = sayings or found.said, at if held else changed_at
+            held = bool(sayings)
+    return changed_at
+
+
+def _find_change(session: Reader, found: Diagnosis, changed_at: int) -> None:
+    parent = session.parent(changed_at)
+    found.cut = next((cut for at, cut in (*session.cuts(), *session.cuts(undone=True)) if at == parent), None)
+    found.by = _BY.get(found.cut.kind, found.cut.kind) if found.cut else "drop"
+    found.cut_turn, found.replaced = session.state_at(changed_at).turns, True
 
 
 def _read_transcript(session: Reader, found: Diagnosis, event: int) -> tuple[Message | None, int]:

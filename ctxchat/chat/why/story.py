@@ -60,7 +60,9 @@ def _request(found: Diagnosis) -> str:
 
 
 def _gone(found: Diagnosis) -> list[str]:
-    if cut := found.cut:
+    if found.replaced:
+        lines = [f"That text was changed at turn {found.cut_turn}, and no longer has it."]
+    elif cut := found.cut:
         lines = [f"It left at cut {cut.number} ({found.by}), at turn {found.cut_turn}."]
     else:
         lines = ["Its result was offloaded as it arrived."] if found.by == "offload" else []
@@ -121,7 +123,7 @@ def cures(found: Diagnosis, state: State) -> tuple[Offer, ...]:
     pinned = rule is not None and rule.status == "pinned"
     words = found.rule.text if found.rule else found.text
     offers = [] if pinned else [Offer("pin it", f"/pin {rule.id if rule else words}")]
-    if found.cut and not found.back:
+    if found.cut and not found.back and not found.replaced:
         message = _first(found).message
         if found.undoable:
             offers.append(Offer("undo the cut", "/undo"))

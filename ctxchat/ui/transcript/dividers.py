@@ -17,6 +17,7 @@ _VERBS: dict[CutKind, str] = {
     "reset": "reset, leaving out {}",
     "offload": "offloaded {}",
     "breach": "took out {} for breaking a rule",
+    "unanswered": "left out {}, which got no reply",
     "rejected": "took out {}, refused by the server",
     "edit": "edited the summary of {}",
     "redact": "erased text from {}",
