@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-from contextlib import suppress
 from typing import Any
 
 from ctxchat.providers.endpoint import Endpoint
@@ -11,15 +10,8 @@ SECONDS = 15.0
 
 
 async def load_transport() -> None:
-    """Do the HTTP stack's slow imports, those that it puts off too, away from the event loop."""
-
-    def load() -> None:
-        importlib.import_module("ctxchat.providers.transport")
-        for inner in ("httpcore", "anyio._backends._asyncio"):
-            with suppress(ImportError):  # these are httpx's own business, and may change
-                importlib.import_module(inner)
-
-    await asyncio.to_thread(load)
+    """Import the HTTP stack away from the event loop, since that takes a while."""
+    await asyncio.to_thread(importlib.import_module, "ctxchat.providers.transport")
 
 
 async def ask(

@@ -1,6 +1,7 @@
 """A reply as it arrives. The caller owns it, so a failed or cancelled stream keeps what came."""
 
 import json
+import re
 import secrets
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,15 @@ from ctxchat.conversation.message import Ending, ToolCall
 from ctxchat.conversation.model import Usage
 from ctxchat.text import storable
 
-_OPEN, _CLOSE = "<think>", "</think>"
+_TAGS = ("<think>", "<thinking>")
+_CODE_OR_TAG = re.compile(
+    r"^[ \t]*(?P<fence>```|~~~)(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)|^(?: {4}|\t) *</?think"
+    r"|(?<!`)(?P<ticks>`++).{1,300}?(?P=ticks)"
+    # Between words or in quotes, a tag is being spoken of.
+    r"""|[ ("'“‘*]</think(?:ing)?>(?: [a-z]|[)"'”’*.,;:?]|\Z)"""
+    r"|(?P<open><think(?:ing)?>)|(?P<close></think(?:ing)?>)",
+    re.MULTILINE,
+)
 _LEADING_SPACE = 64  # more white space than this is not a preamble to a tag
 
 
@@ -46,8 +55,8 @@ class _Pieces:
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
-        self._half = self._text = ""
-        self._told = self._joined = 0
+        self._untold: list[str] = []
+        self._half = ""
         self.length = 0
 
     def add(self, piece: str, last: bool = False) -> None:
@@ -56,17 +65,19 @@ class _Pieces:
             piece, self._half = piece[:-1], piece[-1]
         if piece := storable(piece):
             self._pieces.append(piece)
+            self._untold.append(piece)
             self.length += len(piece)
 
+    def replace(self, text: str) -> None:
+        self._pieces, self.length = [text], len(text)
+
     def news(self) -> str:
-        start, self._told = self._told, len(self._pieces)
-        return "".join(self._pieces[start:])
+        untold, self._untold = self._untold, []
+        return "".join(untold)
 
     def __str__(self) -> str:
-        # It is asked for after every piece, so the earlier ones are not joined again.
-        self._text += "".join(self._pieces[self._joined :])
-        self._joined = len(self._pieces)
-        return self._text
+        self._pieces = ["".join(self._pieces)]
+        return self._pieces[0]
 
 
 class Reply:
@@ -80,11 +91,14 @@ class Reply:
         self.items: list[dict[str, Any]] = []
         self._text = _Pieces()
         self._thinking = _Pieces()
+        self.size = 0  # characters of text, thinking and arguments
         self._place = "start"  # then "inside" and "after" a leading <think>, and "text"
+        self._closing = ""  # the tag that ends the thinking, if the text holds it
         self._held = ""  # may be the start of a tag
 
     @property
     def text(self) -> str:
+        """All the text so far. This copies it, so follow a stream by its deltas."""
         return str(self._text)
 
     @property
@@ -116,11 +130,19 @@ class Reply:
     @property
     def started(self) -> bool:
         """Whether the model has produced anything."""
-        signed = any("slot" not in item for item in self.items)
-        return bool(self._text.length or self._thinking.length or self.open_calls or signed)
+        return bool(self.size or self.open_calls or self._has_reasoning)
+
+    @property
+    def _has_reasoning(self) -> bool:
+        return bool(self._thinking.length) or any("slot" not in item for item in self.items)
 
     def add_thinking(self, piece: str) -> None:
+        self.size += len(piece)
         self._thinking.add(piece)
+
+    def add_arguments(self, call: OpenCall, piece: str) -> None:
+        self.size += len(piece)
+        call.pieces.append(piece)
 
     def break_thinking(self) -> None:
         """Start a new paragraph of thinking."""
@@ -129,20 +151,24 @@ class Reply:
 
     def add_text(self, piece: str) -> None:
         """Add to the answer. A leading <think>…</think> goes to the thinking."""
+        self.size += len(piece)
         piece, self._held = self._held + piece, ""
-        if self._place == "start":
+        if self._place == "start" and piece:
             bare = piece.lstrip()
-            if bare.startswith(_OPEN):
-                piece, self._place = bare[len(_OPEN) :], "inside"
-            elif _OPEN.startswith(bare) and len(piece) <= _LEADING_SPACE:
+            if self._has_reasoning:  # The server sends it apart, so a tag here is part of the answer.
+                self._place = "text"
+            elif bare.startswith(_TAGS):
+                name, _, piece = bare[1:].partition(">")
+                self._place, self._closing = "inside", f"</{name}>"
+            elif any(tag.startswith(bare) for tag in _TAGS) and len(piece) <= _LEADING_SPACE:
                 piece, self._held = "", piece
             else:
                 self._place = "text"
         if self._place == "inside":
-            thought, closed, piece = piece.partition(_CLOSE)
+            thought, closed, piece = piece.partition(self._closing)
             if closed:
                 self._place = "after"
-            elif (tag := thought.rfind("<")) >= 0 and _CLOSE.startswith(thought[tag:]):
+            elif (tag := thought.rfind("<")) >= 0 and self._closing.startswith(thought[tag:]):
                 thought, self._held = thought[:tag], thought[tag:]
             self._thinking.add(thought if self._thinking.length else thought.lstrip())
         if self._place == "after" and (piece := piece.lstrip("\r\n ")):
@@ -161,6 +187,19 @@ class Reply:
         inside = self._place == "inside"
         self._thinking.add(held if inside else "", last=True)
         self._text.add("" if inside else held, last=True)
+        if not (self._closing or self._has_reasoning):
+            self._split_at_closing_tag()
+
+    def _split_at_closing_tag(self) -> None:
+        """Some templates put the opening tag in the prompt, so the reply has only the closing one."""
+        text = self.text
+        for found in _CODE_OR_TAG.finditer(text) if "</think" in text else ():
+            if found["close"]:
+                self._closing = found["close"]
+                self._thinking.replace(text[: found.start()].strip())
+                self._text.replace(text[found.end() :].lstrip("\r\n "))
+            if found["open"] or found["close"]:
+                return
 
     def news(self) -> Delta:
         """What has been added since this was last asked."""

@@ -7,12 +7,13 @@ import math
 import random
 import re
 import ssl
-import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
+
+import httpx
 
 from ctxchat import __version__
 from ctxchat.conversation.model import Usage
@@ -22,10 +23,6 @@ from ctxchat.providers.reply import Delta, Reply, Waiting
 from ctxchat.providers.wires import WIRES
 from ctxchat.providers.wires.reader import Reader
 from ctxchat.providers.wires.wire import to_bytes
-
-# httpx loads its own command line, and Rich and Pygments with it, unless that import fails.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-import httpx  # noqa: E402
 
 if TYPE_CHECKING:
     from ctxchat.providers.model import Request
@@ -80,8 +77,15 @@ class Transport:
         reader = wire.reader(endpoint, reply, request.with_tools)
         url = wire.url(endpoint.base_url)
         try:
-            async with self.open(endpoint, url, headers, request.body, SILENCE_TIMEOUT) as response:
-                await _read(response, reader, notify)
+            try:
+                async with (
+                    asyncio.timeout(SILENCE_TIMEOUT) as limit,
+                    self.open(endpoint, url, headers, request.body, SILENCE_TIMEOUT) as response,
+                ):
+                    await _read(response, reader, notify, limit)
+            except TimeoutError:
+                if not reader.finished:
+                    raise _silent(endpoint, SILENCE_TIMEOUT) from None
             reader.close()
         finally:
             reply.flush()
@@ -172,24 +176,22 @@ def _key(endpoint: Endpoint, header: str, prefix: str) -> dict[str, str]:
     return {header: prefix + key} if key else {}
 
 
-async def _read(response: httpx.Response, reader: Reader, notify: Notify) -> None:
+async def _read(response: httpx.Response, reader: Reader, notify: Notify, limit: asyncio.Timeout) -> None:
+    """Only progress puts off the time limit, so a stream of keep-alives ends as a silent one does."""
     reply, clock = reader.reply, asyncio.get_running_loop().time
     try:
-        async with asyncio.timeout(None) as limit:
-            async for data in response.aiter_bytes():
-                usage = reply.usage
-                reader.feed(data)
-                delta = reply.news()
-                if delta.text or delta.thinking or reply.usage != usage:
-                    notify(delta)
-                if reader.done or reply.finish:
-                    end = clock() + (CLOSE_TIMEOUT if reader.done else USAGE_TIMEOUT)
-                    # Pings must not put the end off for ever.
-                    growing = delta.text or delta.thinking
-                    limit.reschedule(end if growing else min(end, limit.when() or end))
-    except (TimeoutError, httpx.TransportError):
+        async for data in response.aiter_bytes():
+            usage, progress = reply.usage, reader.progress
+            reader.feed(data)
+            delta = reply.news()
+            if delta.text or delta.thinking or reply.usage != usage:
+                notify(delta)
+            if reader.progress != progress and not limit.expired():
+                wait = CLOSE_TIMEOUT if reader.done else USAGE_TIMEOUT if reply.finish else SILENCE_TIMEOUT
+                limit.reschedule(clock() + wait)
+    except httpx.TransportError:
         # Once the reply has finished, a lost connection costs no more than its counts.
-        if not (reader.done or reply.finish):
+        if not reader.finished:
             raise
 
 

@@ -64,9 +64,8 @@ async def cancel_when(model, wanted):
     return reply, notice
 
 
-@pytest.mark.parametrize(("module", "heavy"), [("model", "httpx"), ("transport", "rich")])
-def test_start_up_does_not_load_what_it_has_no_use_for(module, heavy):
-    code = f"import sys, ctxchat.providers.{module}; sys.exit('{heavy}' in sys.modules)"
+def test_start_up_does_not_load_the_http_stack():
+    code = "import sys, ctxchat.providers.model; sys.exit('httpx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -252,3 +251,38 @@ async def test_a_failed_look_up_is_a_provider_error(server, model, answer, code)
         )
     assert raised.value.code == code
     assert KEY not in raised.value.message
+
+
+def test_no_other_library_is_kept_from_loading():
+    code = "import sys, ctxchat.providers.transport; sys.exit(None in sys.modules.values())"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("wire", "beat"),
+    [
+        ("chat", b": keep-alive\n\n"),
+        ("chat", b'data: {"choices":[{"delta":{"content":""}}]}\n\n'),
+        (
+            "chat",
+            b'data: {"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":""}}]}}]}\n\n',
+        ),
+        ("anthropic", b'event: ping\ndata: {"type":"ping"}\n\n'),
+        ("responses", b'data: {"type":"response.in_progress"}\n\n'),
+        ("ollama", b'{"message":{"content":""},"done":false}\n'),
+        ("ollama", b"\n"),
+    ],
+)
+async def test_keep_alives_time_out_as_silence_does(server, monkeypatch, wire, beat):
+    monkeypatch.setattr(transport, "SILENCE_TIMEOUT", 0.3)
+    server.respond = Answer(raw=beat * 300, chunk_size=len(beat), delay=0.02)
+    _, error = await ask(model_for(wire, url=server.base_url(wire)))
+    assert error.code == "timeout"
+
+
+@pytest.mark.parametrize("wire", ["chat", "anthropic", "responses"])
+async def test_a_slow_tool_call_is_not_taken_for_silence(server, monkeypatch, wire):
+    monkeypatch.setattr(transport, "SILENCE_TIMEOUT", 1)
+    server.respond = Answer(calls=[("f", {"a": "b" * 70})], chunk_size=1, delay=0.02)
+    reply, error = await ask(model_for(wire, url=server.base_url(wire)))
+    assert (error, len(reply.calls)) == (None, 1)

@@ -1,5 +1,6 @@
 """Streams in the odd shapes that servers give them, and streams that make no sense."""
 
+import itertools
 import json
 import random
 
@@ -8,7 +9,7 @@ import pytest
 from ctxchat.conversation.model import Usage
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.providers.model import Options
-from ctxchat.providers.wires import WIRES, reader
+from ctxchat.providers.wires import WIRES
 from tests.support.server_answers import Answer, frames
 from tests.support.server_client import block_of, model_for, read, result, user
 
@@ -35,12 +36,65 @@ def call(name=None, arguments="", **keys):
         ("Use <think>x</think> tags", "", "Use <think>x</think> tags"),
         ("<thin", "", "<thin"),
         ("  <b>bold</b>", "", "  <b>bold</b>"),
+        ("<thinking>Hm</thinking>\nYes", "Hm", "Yes"),
+        ("Hm, 2 + 2.\n</think>\n\nFour", "Hm, 2 + 2.", "Four"),
+        ("hm</think>four", "hm", "four"),
+        ("Hm. </thinking> Four", "Hm.", "Four"),
+        ("Not `</think>`.</think>A </think>", "Not `</think>`.", "A </think>"),
+        ("```\na\n```\nIt`s so</think>Yes", "```\na\n```\nIt`s so", "Yes"),
+        ("<think>Hm</think>Yes</think>no", "Hm", "Yes</think>no"),
+        ("</think>\nYes", "", "Yes"),
+        *(
+            (mention, "", mention)
+            for mention in (
+                "Split at `</think>` first",
+                "```py\ns.split(x)\n</think>\n```\nDone",
+                "~~~\n</thinking>\ncut off",
+                "So:\n\n    </think>\n",
+                "It ends with </think> and answers.",
+                'Look for "</think>".',
+            )
+        ),
     ],
 )
-def test_only_a_leading_think_tag_becomes_thinking_wherever_chunks_end(content, thinking, text):
+@pytest.mark.parametrize("wire", WIRES)
+def test_reasoning_in_the_text_is_set_apart_wherever_chunks_end(wire, content, thinking, text):
     for size in range(1, len(content) + 1):
-        reply = chat(*({"content": piece} for piece in Answer(chunk_size=size).pieces(content)))
+        reply = streamed(wire, Answer(content, chunk_size=size))
         assert (reply.thinking, reply.text) == (thinking, text)
+
+
+def streamed(wire, answer):
+    return read(wire, [data for data, _ in frames(wire, answer, None, 1)])[0]
+
+
+@pytest.mark.parametrize("text", ["A</think>B", "<think> opens it, and\n</think>\nends it"])
+@pytest.mark.parametrize("wire", WIRES)
+def test_a_tag_beside_reasoning_that_came_apart_is_part_of_the_answer(wire, text):
+    reply = streamed(wire, Answer(text, "Hm"))
+    assert (reply.thinking, reply.text) == ("Hm", text)
+
+
+@pytest.mark.parametrize(
+    ("finishes", "ending"),
+    [
+        (["MAX_TOKENS"], "length"),
+        (["length", "stop"], "length"),
+        (["SAFETY"], "refused"),
+        (["content_filter: RECITATION"], "refused"),
+        (["guardrail_intervened"], "refused"),
+        (["eos"], "complete"),
+    ],
+)
+def test_a_reply_that_was_cut_short_says_so_in_any_service_s_words(finishes, ending):
+    events = [{"choices": [{"delta": {"content": "a"}, "finish_reason": word}]} for word in finishes]
+    assert read("chat", sse(*events))[0].ending == ending
+
+
+@pytest.mark.parametrize(("reason", "ending"), [(None, "length"), ("content_filter", "refused")])
+def test_a_response_s_own_status_outranks_the_name_of_its_last_event(reason, ending):
+    response = {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    assert read("responses", sse({"type": "response.completed", "response": response}))[0].ending == ending
 
 
 def test_a_surrogate_pair_split_across_chunks_is_joined_and_a_lone_half_replaced():
@@ -83,11 +137,20 @@ def test_a_stream_with_no_proper_reply_is_a_failure(body, code, words):
     assert words in error.message
 
 
-def test_an_endless_stream_is_refused_at_the_limit(monkeypatch):
-    monkeypatch.setattr(reader, "MAX_STREAM_BYTES", 1000)
-    reply, error = read("chat", sse({"choices": [{"delta": {"content": "a"}}]}) * 100)
-    assert "over the limit" in error.message
-    assert 0 < len(reply.text) < 100
+@pytest.mark.parametrize(
+    ("piece", "unit"),
+    [
+        (sse({"choices": [{"delta": {"content": "a" * 100_000}}]})[0], "characters"),
+        (sse({"choices": [{"delta": call("f", "a" * 100_000, index=0)}]})[0], "characters"),
+        (sse({"choices": [{"delta": {"content": "a"}}]})[0] * 100, "events"),
+        (b"\n" * 10_000, "lines"),
+        (b"a" * 1_000_000, "bytes"),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_an_endless_stream_is_refused_at_a_limit(piece, unit):
+    _, error = read("chat", itertools.repeat(piece))
+    assert "over the limit" in error.message and unit in error.message
 
 
 @pytest.mark.parametrize(

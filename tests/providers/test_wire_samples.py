@@ -45,6 +45,9 @@ def splits(data, chance):
 def test_every_recording_reads_as_expected_however_it_is_split(recordings):
     for name, wire, dialect, data, expected in recordings:
         thought = expected["reasoning_tokens"]
+        reasoning, tag, answer = expected["text"].partition("</think>")
+        if tag:  # The notes give this recording's text as it came, with the reasoning in it.
+            expected |= {"text": answer.lstrip(), "reasoning_chars": len(reasoning.strip())}
         for pieces in splits(data, random.Random(name)):
             reply, error = read(wire, pieces, dialect)
             usage = reply.usage

@@ -172,7 +172,7 @@ class AnthropicReader(Reader):
         if signature := string(delta.get("signature")):
             block.signature.append(signature)
         if block.call and (piece := string(delta.get("partial_json"))):
-            block.call.pieces.append(piece)
+            self.reply.add_arguments(block.call, piece)
 
     def _shut(self, block: _Open) -> None:
         if block.call and not block.call.pieces and block.start.get("input"):
@@ -184,7 +184,7 @@ class AnthropicReader(Reader):
             self.reply.items.append({"type": "redacted_thinking", "data": string(block.start.get("data"))})
 
     def _stop(self, delta: Json) -> None:
-        self.reply.finish = string(delta.get("stop_reason")) or self.reply.finish
+        self.finish(string(delta.get("stop_reason")))
         if self.reply.finish == "refusal" and not self.reply.text:
             self.reply.add_text(string(mapping(delta.get("stop_details")).get("explanation")))
 

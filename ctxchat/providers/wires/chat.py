@@ -140,7 +140,7 @@ class ChatReader(Reader):
         for choice in mappings(event.get("choices"))[:1]:
             whole = "delta" not in choice and "message" in choice
             self._delta(mapping(choice.get("message" if whole else "delta")), whole)
-            self.reply.finish = string(choice.get("finish_reason")) or self.reply.finish
+            self.finish(string(choice.get("finish_reason")))
             self.done |= whole
             if choice.get("error"):
                 self.fail(choice)
@@ -222,7 +222,7 @@ class ChatReader(Reader):
         if index is not None:
             self._indexed[index] = call
         call.id, call.name = call.id or call_id, call.name or name
-        call.pieces.append(arguments_text(named.get("arguments")))
+        self.reply.add_arguments(call, arguments_text(named.get("arguments")))
         for key, value in piece.items():
             if key not in ("index", "id", "type", "function") and value and sendable(value):
                 call.extra.setdefault(_maker(self.endpoint), {})[key] = value

@@ -12,20 +12,27 @@ from ctxchat.providers.reply import Reply
 from ctxchat.providers.wires.framing import DONE, BrokenFrame, Framer
 from ctxchat.providers.wires.shapes import Json, mappings
 
-# Framing costs up to 400 bytes a token, so this holds a reply of over 600,000 tokens.
-MAX_STREAM_BYTES = 256_000_000
+# Each of these is past what a model writes, and an endless stream reaches one of them in seconds.
+MAX_REPLY_CHARACTERS = 50_000_000
+MAX_EVENTS = 400_000
+MAX_STREAM_LINES = 4 * MAX_EVENTS
+MAX_STREAM_BYTES = 500 * MAX_EVENTS
 MAX_CALLS = 1_000
-_ENDINGS: dict[str, Ending] = {
-    "length": "length",
-    "max_tokens": "length",
-    "max_output_tokens": "length",
-    "incomplete": "length",
-    "model_length": "length",
-    "model_context_window_exceeded": "length",
-    "content_filter": "refused",
-    "refusal": "refused",
+
+# The services' words for a reply that did not end well. Gateways pass on those of the service behind them.
+_WORDS: dict[Ending, str] = {
+    "length": "length max_tokens max_output_tokens incomplete model_length model_context_window_exceeded"
+    " context_length token_limit error_limit",
+    "refused": "content_filter content_filtered refusal safety image_safety recitation blocklist"
+    " prohibited_content spii guardrail_intervened sensitive error_toxic",
+    "failed": "error failed abort cancelled insufficient_system_resource network_error"
+    " malformed_function_call",
 }
-_FAILURES = ("error", "failed", "abort", "cancelled", "insufficient_system_resource")
+_ENDINGS = {word: ending for ending, words in _WORDS.items() for word in words.split()}
+
+
+def _ending(finish: str) -> Ending:
+    return _ENDINGS.get(finish.lower().partition(":")[0], "complete")
 
 
 class Reader(ABC):
@@ -39,20 +46,38 @@ class Reader(ABC):
         self.refused = False
         self._failure: ProviderError | None = None
         self._framer = Framer()
-        self._size = 0
+        self._size = self._lines = self._events = 0
         self._opening = b""
 
     @abstractmethod
     def read(self, event: Json) -> None:
         """Take in one event, or a whole answer from a server that does not stream."""
 
+    @property
+    def finished(self) -> bool:
+        """Whether no more than the counts is still to come."""
+        return self.done or bool(self.reply.finish)
+
+    @property
+    def progress(self) -> tuple[int, ...]:
+        """This changes when the reply gets further, and not for a keep-alive."""
+        reply = self.reply
+        return reply.size, len(reply.open_calls), len(reply.items), self.finished, self.done
+
     def feed(self, data: bytes) -> None:
         self._size += len(data)
-        if self._size > MAX_STREAM_BYTES:
-            raise self._fault(f"sent a reply over the limit of {MAX_STREAM_BYTES / 1e6:g} MB")
+        self._lines += max(data.count(b"\n"), data.count(b"\r"))
         if len(self._opening) < 1000:
             self._opening += data[:1000]
         self._take(self._framer.feed(data))
+        for reached, limit, unit in (
+            (self.reply.size, MAX_REPLY_CHARACTERS, "characters"),
+            (self._events, MAX_EVENTS, "events"),
+            (self._lines, MAX_STREAM_LINES, "lines"),
+            (self._size, MAX_STREAM_BYTES, "bytes"),
+        ):
+            if reached > limit:
+                raise self._fault(f"sent a reply over the limit of {limit:,} {unit}")
 
     def close(self) -> None:
         """End the reply, or raise if the stream did not end well."""
@@ -61,17 +86,22 @@ class Reader(ABC):
             self._take(self._framer.close())
         except ProviderError:
             # The connection dropped inside an event. After the finish value, only counts are lost.
-            if not (self.done or reply.finish):
+            if not self.finished:
                 raise self._ended_early() from None
         finally:
             reply.flush()
         if self._failure:
             raise self._failure
-        if reply.finish in _FAILURES:
+        if _ending(reply.finish) == "failed":
             raise fault(self.endpoint, "server", f'gave up on the reply ("{reply.finish}")')
         if not (reply.finish or (self.done and reply.started)):
             raise self._ended_early()
-        reply.ending = "refused" if self.refused else _ENDINGS.get(reply.finish.lower(), "complete")
+        reply.ending = "refused" if self.refused else _ending(reply.finish)
+
+    def finish(self, word: str) -> None:
+        """Note why the reply ended. A proxy may add a plain "stop" later, which hides nothing."""
+        if word and (_ending(self.reply.finish) == "complete" or _ending(word) in ("refused", "failed")):
+            self.reply.finish = word
 
     def fail(self, event: Json) -> None:
         """Note an error. Reading goes on, since the counts may follow it."""
@@ -97,6 +127,7 @@ class Reader(ABC):
     def _take(self, values: Iterator[Any]) -> None:
         try:
             for value in values:
+                self._events += 1
                 self.done |= value is DONE
                 for event in mappings(value if isinstance(value, list) else [value]):
                     if event.get("error") or "error" in (event.get("type"), event.get("object")):

@@ -95,7 +95,7 @@ class ResponsesReader(Reader):
         elif kind == "response.function_call_arguments.delta":
             calls = self.reply.open_calls
             if call := self._calls.get(string(event.get("item_id")), calls[-1] if calls else None):
-                call.pieces.append(delta)
+                self.reply.add_arguments(call, delta)
         elif kind == "response.output_item.added":
             self._open(mapping(event.get("item")))
         elif kind == "response.output_item.done":
@@ -155,11 +155,14 @@ class ResponsesReader(Reader):
                 self._slot["phase"] = phase
 
     def _end(self, response: Json, status: str) -> None:
-        self.reply.finish, self.done = status, True
+        # Some servers send "response.completed" whatever the status is.
+        self.finish(status)
+        self.finish(string(response.get("status")))
+        self.refused |= mapping(response.get("incomplete_details")).get("reason") == "content_filter"
+        self.done = True
         if not self.reply.started:
             for item in mappings(response.get("output")):
                 self._shut(item)
-        self.refused |= mapping(response.get("incomplete_details")).get("reason") == "content_filter"
         if response.get("error"):
             self.fail({"error": response["error"]})
         if usage := mapping(response.get("usage")):
