@@ -1,6 +1,7 @@
 """The library in a chat: whole, retrieved for each message, or as a menu. Every choice is put on record."""
 
 import asyncio
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,14 @@ from ctxchat.chat.chat import Chat
 from ctxchat.conversation.cut import Line
 from ctxchat.conversation.events import Rode
 from ctxchat.errors import CtxchatError
+from ctxchat.text import printable
 
 if TYPE_CHECKING:
     from ctxchat.tools.library import Library, Retrieval
 
 PICKED, WHOLE, MENU = 0, 1, 2  # the id of a retrieved line says what it holds
 _MOST_RETRIEVED = 4000  # tokens for one message
+_MOST_LISTED = 20
 _MENU_HEADING = "The user's library has these entries. Read any with open_section.\n"
 
 
@@ -26,12 +29,32 @@ async def library(chat: Chat, *, again: bool = False) -> "Library":
         for path in chat.setup.library:
             chat.status(f"Reading {path}")
             try:
-                await asyncio.to_thread(contents.add, Path(path))
+                if os.path.realpath(path) != path:
+                    raise CtxchatError("file", f"{path} is now a link, and was not read. Add it again.")
+                added = await asyncio.to_thread(contents.add, Path(path))
+                for guess in some(added.guesses):
+                    chat.notice(guess, once=True)
             except CtxchatError as error:
                 chat.notice(error.message, warning=True, once=True)
         chat.status()
         chat.library = contents
+        if joined := record_files(chat, contents):
+            chat.notice(f"New in the library: {', '.join(some(joined))}")
     return chat.library
+
+
+def record_files(chat: Chat, contents: "Library") -> list[str]:
+    """Put the library's files on record, and give those that were not there before."""
+    known = set(chat.setup.library_files.split("\n"))
+    files = [printable(str(path)).replace("\n", " ") for path in contents.paths]
+    chat.configure(library_files="\n".join(files))
+    return [file for file in files if file not in known]
+
+
+def some(items: list[str]) -> list[str]:
+    """The start of a long list, and a count of the rest."""
+    more = len(items) - _MOST_LISTED
+    return [*items[:_MOST_LISTED], f"… and {more:,} more"] if more > 0 else items
 
 
 def whole_fits(chat: Chat, contents: "Library") -> bool:

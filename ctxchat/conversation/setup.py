@@ -37,6 +37,7 @@ class Setup:
     tools_off: tuple[str, ...] = ()  # servers and tools switched off
     approved: tuple[str, ...] = ()  # tools approved for this chat
     library: tuple[Words, ...] = ()  # paths
+    library_files: Words = ""  # the files that those held when last read, one a line
     library_mode: LibraryMode = "retrieve"
     library_text: Words = ""  # the whole library or its menu, as of the last break
 

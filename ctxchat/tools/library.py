@@ -31,7 +31,7 @@ FOLDER_MENU = 2000  # tokens, when a folder is opened
 
 @dataclass
 class Added:
-    files: int = 0
+    files: list[str] = field(default_factory=list)  # names
     sections: int = 0
     skipped: list[tuple[str, str]] = field(default_factory=list)  # name, reason
     guesses: list[str] = field(default_factory=list)  # a sentence for each encoding that was guessed
@@ -65,6 +65,7 @@ class Library:
 
     def __init__(self) -> None:
         self._files: dict[Path, _File] = {}
+        self._paths: dict[Path, set[Path]] = {}  # each path that was added, and the files that it gave
         self._sources: set[str] = set()
         self._size = self._count = 0
         self._index = Index()
@@ -73,7 +74,7 @@ class Library:
         self._tokens = (0, 0)  # a version, and its tokens
 
     def add(self, path: Path) -> Added:
-        """Add a file or a folder. Files that were added from it before are read again, in their places."""
+        """Add a file or a folder. Files that were added from it before are read again, or leave."""
         try:
             path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 (a link keeps its own name)
             real = path.resolve(strict=True)
@@ -88,17 +89,22 @@ class Library:
                     added.skipped.append((name, reason))
                 else:
                     kept.add(file)
-                    added.files += 1
+                    added.files.append(self._files[file].source)
                     added.sections += len(self._files[file].sections)
             if rest := next(files, None):
                 limit = (
                     f"It and all after it are past the limit of {FILE_LIMIT:,} files. Add smaller folders."
                 )
                 added.skipped.append((rest[1], limit))
-            for file in [file for file in self._files if file not in kept and file.is_relative_to(real)]:
-                if not os.path.lexists(file):
-                    self._forget(self._files.pop(file))
+            self._paths[real] = kept
+            for file in set(self._files).difference(*self._paths.values()):
+                self._forget(self._files.pop(file))
         return added
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that it holds."""
+        return list(self._files)
 
     @property
     def sections(self) -> list[Section]:

@@ -56,7 +56,7 @@ def test_the_sdk_is_not_imported_without_an_enabled_server(home):
     script = (
         "import asyncio, sys; from ctxchat.tools import hub, mcp_config, library;"
         "asyncio.run(hub.Hub(mcp_config.read_servers()).start());"
-        "print([name for name in ('mcp', 'pypdf', 'charset_normalizer') if name in sys.modules])"
+        "print([name for name in ('mcp', 'pypdf', 'chardet') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 

@@ -51,12 +51,12 @@ def test_what_cannot_or_should_not_be_read_is_skipped_with_its_reason():
     library = Library()
     with ThreadPoolExecutor() as pool:
         added = pool.submit(library.add, Path("docs")).result()
-    assert (added.files, added.sections) == (2, 2)
+    assert (added.files, added.sections) == (["docs/a/z.txt", "docs/b.md"], 2)
     assert library.whole() == "[docs/a/z.txt]\nZed\n\n[docs/b.md]\nBee"
     assert library.retrieve("zed", 100).picks
     reasons = {
         ".env.local": "secrets",
-        ".git": "tool",
+        ".git": "hidden",
         "blob": "binary",
         "deploy": "secrets",
         "huge": "large",
@@ -96,7 +96,7 @@ def test_a_full_library_skips_the_rest(monkeypatch):
     monkeypatch.setattr("ctxchat.tools.library.FILE_LIMIT", 2)
     write(dict.fromkeys("abcd", "sixsix"))
     added = Library().add(Path("docs"))
-    assert (added.files, [name for name, _ in added.skipped]) == (1, ["docs/b", "docs/c"])
+    assert (added.files, [name for name, _ in added.skipped]) == (["docs/a"], ["docs/b", "docs/c"])
 
 
 def test_comments_in_code_are_not_headings():

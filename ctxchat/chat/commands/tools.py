@@ -9,6 +9,7 @@ from ctxchat.chat import attaching, cutting, library_modes, room, turn
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, Options
 from ctxchat.chat.host import Offer, Outcome
+from ctxchat.chat.library_modes import some
 from ctxchat.chat.lines import first_word, flags, path_in
 from ctxchat.chat.tools import offered, specs
 from ctxchat.context import labels
@@ -26,7 +27,6 @@ _MODES = {
     "retrieve": "each message carries the sections that match it",
     "menu": "the model opens what it wants from a menu",
 }
-_MOST_SKIPPED = 20
 
 
 async def _attach(chat: Chat, rest: str) -> Outcome | str:
@@ -76,19 +76,21 @@ async def _library(chat: Chat, rest: str) -> str:
             added = await asyncio.to_thread(shelf.add, Path(path))
         finally:
             chat.status()
-        lines += added.guesses[:_MOST_SKIPPED]
-        lines += [f"Skipped {file}: {reason}" for file, reason in added.skipped[:_MOST_SKIPPED]]
-        lines += [f"… and {len(added.skipped) - _MOST_SKIPPED:,} more."] * (
-            len(added.skipped) > _MOST_SKIPPED
-        )
+        lines += some([f"Skipped {file}: {reason}" for file, reason in added.skipped])
         if not added.files:
             raise CtxchatError(
                 "file", "\n".join((f"{path} has no text to add. Choose another path.", *lines))
             )
-        lines.insert(0, f"Added {counted(added.files, 'file')} as {counted(added.sections, 'section')}.")
+        lines = [
+            f"Added {counted(len(added.files), 'file')} as {counted(added.sections, 'section')}.",
+            *(f"  {file}" for file in some(added.files)),
+            *some(added.guesses),
+            *lines,
+        ]
+        library_modes.record_files(chat, shelf)
         held = tuple(dict.fromkeys((*held, path)))
     if rest:
-        changed = replace(setup, library=held, library_mode=cast(LibraryMode, mode))
+        changed = replace(chat.setup, library=held, library_mode=cast(LibraryMode, mode))
         if mode == setup.library_mode == "retrieve":  # nothing that leads the request changes
             chat.configure(library=held)
         else:

@@ -231,7 +231,7 @@ class _Checker:
                         continue
                 raise ValueError(f"the setting {name} has a value that it cannot take")
         # Even a model's name chooses a provider, and with it a server and one of the user's keys.
-        harmless = replace(setup, model=ModelChoice(), library=(), approved=())
+        harmless = replace(setup, model=ModelChoice(), library=(), library_files="", approved=())
         if harmless == setup:
             return setup
         self.saved.neutralised = True

@@ -156,7 +156,7 @@ async def _run(
     names = [each.name for each in items.labels]
     question = "\n\n".join([items.asking(email)] + [items.rule] * (way.rule in ("now", "twice")))
     with TemporaryDirectory() as folder:
-        path = Path(folder, "guide.md")
+        path = Path(folder, "guide.md").resolve()
         path.write_text(guide, "utf-8")
         bench.start(f"{items.role} {', '.join(names)}.", library=(str(path),), library_mode=way.library)
         await library_modes.refresh(bench.chat)
