@@ -1,6 +1,5 @@
 """Erasing what the lab has stored: its trials' sessions, which no list shows, and its unfinished runs."""
 
-import shutil
 from contextlib import closing
 
 from ctxchat.errors import CtxchatError
@@ -21,5 +20,5 @@ def forget(store: Store) -> int:
             if error.code not in ("locked", "not_found"):
                 raise
     store.db.scrub()
-    shutil.rmtree(journal.folder(), ignore_errors=True)
+    journal.remove_all()
     return erased

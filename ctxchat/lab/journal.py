@@ -15,6 +15,14 @@ def folder() -> Path:
     return paths.data_dir() / "unfinished"
 
 
+def remove_all() -> None:
+    """The data folder may be one of the user's own, so only what is named as a journal goes."""
+    for path in folder().glob("[0-9a-f]" * 24 + ".jsonl"):
+        Journal(path.stem).remove()
+    with suppress(OSError):
+        folder().rmdir()
+
+
 class Journal:
     """With no name, nothing is kept."""
 

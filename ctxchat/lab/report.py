@@ -144,21 +144,19 @@ class Report:
         if life is not None and life < least:
             return f"The half-life on {outcome.model} ({condition}) is {life}, under --min-half-life {least}."
         unscored = any(not point.trials for n, point in points.items() if int(n) < least)
-        if unscored or not outcome.verdict.conclusive:
+        furthest = max(map(int, points))
+        if not outcome.verdict.conclusive or unscored:
             cause = "a point has no scored trial" if unscored else "its control failed"
-            return f"--min-half-life {least} is not shown to be met on {outcome.model}: {cause}."
-        return ""
+        elif furthest < least - 1:
+            cause = f"it was tested only as far as {furthest}. Add longer --turns"
+        else:
+            return ""
+        return f"--min-half-life {least} is not shown to be met on {outcome.model}: {cause}."
 
 
 def report_of(plan: Plan, stops: Mapping[str, str], seconds: float) -> Report:
     outcomes = [_outcome(part, stops.get(part.name, "")) for part in plan.parts]
-    notes, least = list(plan.notes), plan.job.min_half_life
-    if least:
-        design = plan.parts[0].design
-        furthest = max(int(cell.x or 0) for trial in design.trials for cell in trial.cells)
-        if furthest < least - 1:
-            notes.append(f"--min-half-life {least} was tested only as far as {furthest}. Add longer --turns.")
-    return Report(plan.name, plan.title, plan.job.seed, seconds, outcomes, notes, least)
+    return Report(plan.name, plan.title, plan.job.seed, seconds, outcomes, plan.notes, plan.job.min_half_life)
 
 
 def _outcome(part: Part, stopped: str) -> Outcome:

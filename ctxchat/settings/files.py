@@ -3,12 +3,15 @@
 import difflib
 import os
 import re
+import tempfile
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ctxchat.errors import CtxchatError
+from ctxchat.settings import paths
 from ctxchat.text import read_text
 
 # A copy from a web page brings no-break spaces. In a string or a comment they stay as they are.
@@ -28,18 +31,36 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def write_private(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    """Write one of ctxchat's own files, in a folder that is made if need be."""
+    with suppress(OSError):  # The write then fails, and says why.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(text.encode())
-        draft.replace(path)
+    write_file(path, [text])
+
+
+def write_file(path: Path, pieces: Iterable[str]) -> None:
+    """Write a file that only the user can read. It appears whole or not at all, and a link stays a link."""
+    target, store = Path(os.path.realpath(path)), os.path.realpath(paths.store_file())
+    try:
+        if str(target) in (store, f"{store}-wal", f"{store}-shm"):
+            raise CtxchatError("file", f"{path} holds all your sessions. Choose another name.")
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            _write(os.open(path, os.O_WRONLY), pieces)
+            return
+        descriptor, draft = tempfile.mkstemp(prefix=".ctxchat-", dir=target.parent)
+        try:
+            _write(descriptor, pieces)
+            Path(draft).replace(target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise CtxchatError(
-            "file", f"Cannot write {path}: {error.strerror}. Free some space or check its permissions."
+            "file", f"Cannot write {path}: {error.strerror}. Check the folder, its permissions and its space."
         ) from error
+
+
+def _write(descriptor: int, pieces: Iterable[str]) -> None:
+    with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
+        file.writelines(pieces)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -192,8 +192,9 @@ def test_models_stand_side_by_side_on_the_same_items(lab, server):
         (subjects.RUSSIAN, 3, ""),
         (subjects.FRENCH, 1, "under --min-half-life 1"),
         (lambda seen: REFUSED if subjects.replies(seen) else subjects.RUSSIAN, 3, "no scored trial"),
+        (subjects.RUSSIAN, 50, "tested only as far as"),
     ],
-    ids=["met", "missed", "never reached", "never followed", "not measured"],
+    ids=["met", "missed", "never reached", "never followed", "not measured", "not tested so far"],
 )
 def test_min_half_life_sets_the_exit_status(lab, server, respond, least, said):
     server.respond = respond

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ctxchat.errors import CtxchatError, UsageError
+from ctxchat.errors import UsageError
 from ctxchat.lab.report import Report
 from ctxchat.lab.writers.data import as_csv
 from ctxchat.lab.writers.page import as_html
+from ctxchat.settings.files import write_file
 
 _FORMS = {"csv": as_csv, "html": as_html}
 
@@ -28,10 +29,5 @@ def wanted(given: Mapping[str, Any]) -> dict[str, Path]:
 def save(report: Report, files: Mapping[str, Path]) -> list[str]:
     """A line for each file written."""
     for form, path in files.items():
-        try:
-            path.write_bytes(_FORMS[form](report).encode())
-        except OSError as error:
-            raise CtxchatError(
-                "file", f"Cannot write {path}: {error.strerror}. Free some space or check its permissions."
-            ) from error
+        write_file(path, [_FORMS[form](report)])
     return [f"Wrote {path}." for path in files.values()]
