@@ -31,7 +31,7 @@ async def library(chat: Chat, *, again: bool = False) -> "Library":
             try:
                 if os.path.realpath(path) != path:
                     raise CtxchatError("file", f"{path} is now a link, and was not read. Add it again.")
-                added = await asyncio.to_thread(contents.add, Path(path))
+                added = await asyncio.to_thread(contents.add, Path(path), chat.setup.withheld)
                 for guess in some(added.guesses):
                     chat.notice(guess, once=True)
             except CtxchatError as error:

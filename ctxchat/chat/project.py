@@ -1,6 +1,7 @@
 """The working folder's instructions for a model. They can add words, and nothing else."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -50,16 +51,27 @@ def with_project(chat: Chat, setup: Setup, *, new: bool = False) -> Setup:
 
 def _checked(path: Path) -> Path:
     """A cloned repository could otherwise have any of the user's files sent to the model, through a link."""
+    if not path.is_symlink():
+        return path
+    from ctxchat.tools.library_files import why_withheld  # Its git library is slow to load.
+
     target = path.resolve()
-    if not target.is_relative_to(path.parent):
-        raise CtxchatError("file", f"{path} is a link to outside its folder. Copy the text into it.")
-    if target != path and (target.suffix.lower() not in _PROSE and target.name not in _PROSE):
-        raise CtxchatError("file", f"{path} is a link to {target.name}, which is no file of instructions.")
+    is_prose = target.suffix.lower() in _PROSE or target.name in _PROSE
+    reason = why_withheld(path, path.parent, hidden_too=True) if is_prose else "It holds no instructions."
+    if reason:
+        raise CtxchatError("file", f"{path} is a link to {target}. {reason} Copy the text into {path.name}.")
     return path
 
 
 def files_holding(setup: Setup, pattern: re.Pattern[str]) -> list[str]:
-    """The chat's project file, if it has this text and so would send it again."""
-    if not setup.project or not pattern.search(setup.project.text):
-        return []
-    return [str(Path(setup.project_folder, setup.project.name))]
+    """The project's file and the library's that have this text, and so would send it again."""
+    from ctxchat.tools.library import Library
+
+    library = Library()
+    for path in setup.library:
+        with suppress(CtxchatError):
+            library.add(Path(path), setup.withheld)
+    files = library.matching(pattern)
+    if setup.project and pattern.search(setup.project.text):
+        files.append(Path(setup.project_folder, setup.project.name))
+    return [storable(str(file)) for file in files]

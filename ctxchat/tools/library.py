@@ -3,7 +3,9 @@
 import difflib
 import itertools
 import os
+import re
 import threading
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +29,7 @@ PICK_LIMIT = 12
 NEAR_MISSES = 5
 PICK_SHARE = 0.4  # of the best score; a section below it is only a near miss
 FOLDER_MENU = 2000  # tokens, when a folder is opened
+_REDACTED = "It had text that was redacted. To send it all the same, add it by its own path."
 
 
 @dataclass
@@ -73,7 +76,7 @@ class Library:
         self._version = 0
         self._tokens = (0, 0)  # a version, and its tokens
 
-    def add(self, path: Path) -> Added:
+    def add(self, path: Path, withheld: Collection[str] = ()) -> Added:
         """Add a file or a folder. Files that were added from it before are read again, or leave."""
         try:
             path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 (a link keeps its own name)
@@ -85,6 +88,7 @@ class Library:
         with self._adding:
             files = library_files.walk(real, storable(path.name))
             for file, name, reason in itertools.islice(files, FILE_LIMIT):
+                reason = _REDACTED if str(file) in withheld else reason
                 if reason := reason or self._read(file, name, added.guesses.append):
                     added.skipped.append((name, reason))
                 else:
@@ -105,6 +109,9 @@ class Library:
     def paths(self) -> list[Path]:
         """The files that it holds."""
         return list(self._files)
+
+    def matching(self, pattern: re.Pattern[str]) -> list[Path]:
+        return [path for path, file in self._files.items() if pattern.search(file.text)]
 
     @property
     def sections(self) -> list[Section]:

@@ -36,7 +36,7 @@ def holds_private_key(text: str) -> bool:
     return _PRIVATE_KEY.search(text) is not None
 
 
-def why_withheld(path: Path, folder: Path) -> str:
+def why_withheld(path: Path, folder: Path, *, hidden_too: bool = False) -> str:
     """Why a file found in a project folder must not be sent unasked, or "" if it may be.
 
     A link is judged by the file that it leads to.
@@ -47,7 +47,7 @@ def why_withheld(path: Path, folder: Path) -> str:
     rules = _rules_around(place)
     for part in target.relative_to(place).parts:
         rules = _rules_inside(place, rules)
-        if reason := _reason(place := place / part, rules):
+        if reason := _reason(place := place / part, rules, hidden_too):
             return reason
     return ""
 
@@ -83,11 +83,11 @@ def _folder(folder: Path, name: str, rules: IgnoreRules, depth: int) -> Iterator
             yield from _folder(path, inner, rules, depth + 1)
 
 
-def _reason(path: Path, rules: IgnoreRules) -> str:
+def _reason(path: Path, rules: IgnoreRules, hidden_too: bool = False) -> str:
     name = path.name.lower()
     if _SECRET.fullmatch(name):
         return SECRET
-    if name.startswith("."):
+    if name == ".git" or (name.startswith(".") and not hidden_too):
         return "It is hidden."
     if name in _MADE_BY_TOOLS:
         return "It is made by a tool."

@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +100,20 @@ async def test_a_deleted_chat_takes_its_system_prompt_with_it(chats, home):
     chat = chats.open(system="Be brief.")
     await do(chat, f"/system My code is {SECRET}.", "Hello.", "/delete")
     assert chat.setup.system == "Be brief." and not on_disk(home)
+
+
+@pytest.mark.parametrize("mode", ["whole", "retrieve", "menu"])
+async def test_redacted_text_does_not_come_back_from_a_file(chats, server, home, mode):
+    Path("notes").mkdir()
+    Path("notes/vault.md").write_text(f"# Vault {SECRET}\nThe vault code is {SECRET}.")
+    Path("notes/garden.md").write_text("# Garden\nThe vault is by the garden.")
+    Path("AGENTS.md").write_text(f"Deploy with {SECRET}.")
+    chat = chats.open()
+    await do(chat, f"/library --mode {mode} notes", "What is the vault code?")
+    said = (await do(chat, f"/redact {SECRET}")).output
+    assert "vault.md" in said and "AGENTS.md" in said
+    sent = len(server.requests)
+    await do(chat, "The vault code?", "/reset", "And the vault code?")
+    await do(await chats.restart(chat), "/reset", "Where is the vault?")
+    assert not any(SECRET in seen.text for seen in server.requests[sent:]) and not on_disk(home)
+    assert "arden" in server.requests[-1].text and "Deploy with" in server.requests[-1].text

@@ -15,7 +15,7 @@ def elsewhere(tmp_path):
     return tmp_path / "other"
 
 
-@pytest.mark.parametrize("target", [".env", "config/database.yml", ".git/config", "../out.md"])
+@pytest.mark.parametrize("target", [".env", "config/database.yml", ".git/config", "private.md", "../out.md"])
 async def test_a_link_to_anything_but_the_projects_own_prose_is_not_sent(chats, server, target):
     Path(".git").mkdir()
     Path(".gitignore").write_text("private.md\n")

@@ -71,9 +71,10 @@ async def _library(chat: Chat, rest: str) -> str:
         held, chat.library = tuple(each for each in held if path and each != path), None
     elif path:
         shelf = await library_modes.library(chat)
+        chat.configure(withheld=tuple(each for each in setup.withheld if each != path))
         chat.status(f"Reading {path}")
         try:
-            added = await asyncio.to_thread(shelf.add, Path(path))
+            added = await asyncio.to_thread(shelf.add, Path(path), chat.setup.withheld)
         finally:
             chat.status()
         lines += some([f"Skipped {file}: {reason}" for file, reason in added.skipped])
