@@ -2,9 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.inspect import (
+    DataclassType,
+    DictType,
+    IntType,
+    StrType,
+    TupleType,
+    Type,
+    VarTupleType,
+    type_info,
+)
 
 from ctxchat.conversation.rule import Rule
 from ctxchat.errors import CtxchatError, UsageError
@@ -14,7 +26,16 @@ from ctxchat.rules.checks import checks_of, parse_check
 from ctxchat.settings.files import read_toml, suggest
 from ctxchat.text import one_line
 
+T = TypeVar("T")
 _LARGEST = 10_000_000
+# The start of msgspec's message, and the same in a user's words.
+_WANTED = {
+    "Expected `int`": f"a whole number from 0 to {_LARGEST:,}",
+    "Expected `bool`": "true or false",
+    "Expected `str`": "some words in quotes",
+    "Expected `array`": 'a pair, as in ["first", "second"]',
+    "Expected `object`": "a table of keys",
+}
 _FLAGS = {"checks": "--check"}
 
 
@@ -32,20 +53,19 @@ class Source:
         if unused := [key for key in flags if key not in keys]:
             raise UsageError(f"{_FLAGS.get(unused[0], '--' + unused[0])} does not apply to {self.name}.")
         values: dict[str, Any] = {}
+        for path, data in self.files:
+            if not isinstance(small := data.get("tiny", {}), dict):
+                raise CtxchatError("experiment", f"{path}: tiny must be a table of keys.")
+            values = self._over(values, {key: data[key] for key in data if key not in ("experiment", "tiny")})
+            values = self._over(values, small) if tiny else values
         try:
-            for _, data in self.files:
-                own, small = {key: data[key] for key in data if key not in ("experiment", "tiny")}, {}
-                if "tiny" in data:
-                    small = _table(data["tiny"], "tiny")
-                values = self._over(values, own)
-                values = self._over(values, small) if tiny else values
-            items: Items = _read(self.experiment.items, values, "")
+            items: Items = read_table(self.experiment.items, values)
         except ValueError as error:
-            raise CtxchatError("experiment", _sentence(f"{self.files[-1][0]}: {error}")) from error
+            raise CtxchatError("experiment", f"{self.files[-1][0]}: {error}") from error
         try:
-            return _read(self.experiment.items, self._over(values, flags), "") if flags else items
+            return read_table(self.experiment.items, self._over(values, flags)) if flags else items
         except ValueError as error:
-            raise UsageError(_sentence(f"Cannot run {self.name} with these options: {error}")) from error
+            raise UsageError(f"Cannot run {self.name} with these options: {error}") from error
 
     def _over(self, values: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
         stale = {key for cause in layer for key in self.experiment.dependent.get(cause, ())}
@@ -93,73 +113,40 @@ def checked(text: str, checks: Sequence[str]) -> Rule:
     return rule
 
 
-def read_table(kind: Any, table: Mapping[str, Any]) -> Any:
-    """A whole file as the dataclass `kind`, for lessons too. Raises ValueError, as a sentence."""
+def read_table(kind: type[T], table: Mapping[str, Any]) -> T:
+    """A file's table as the dataclass `kind`, for lessons too. Raises ValueError, as a sentence."""
     try:
-        return _record(kind, table, "")
+        return msgspec.convert(_tidied(type_info(kind), table, ""), kind)
     except ValueError as error:
-        raise ValueError(_sentence(str(error))) from error
+        problem, _, path = str(error).removesuffix("`").partition(" - at `$.")
+        where = re.sub(r"\[(\d+)\]", lambda index: f"[{int(index[1]) + 1}]", path).replace("[...]", "")
+        wanted = next((words for start, words in _WANTED.items() if problem.startswith(start)), "")
+        text = f"{where} must be {wanted}" if wanted else f"in {where}, {problem}" if where else problem
+        raise ValueError(text if text.endswith((".", "?")) else f"{text}.") from error
 
 
-def _read(kind: Any, value: Any, where: str) -> Any:
-    """A TOML value as `kind`. Raises ValueError, saying where it is wrong and what belongs there."""
-    if is_dataclass(kind):
-        return _record(kind, _table(value, where), where)
-    if get_origin(kind) is dict:
-        inner = get_args(kind)[1]
-        return {key: _read(inner, each, f"{where}.{key}") for key, each in _table(value, where).items()}
-    if get_origin(kind) is tuple:
-        return _list(get_args(kind), value, where)
-    if kind is int and isinstance(value, str) and re.fullmatch(r"[0-9]{1,8}", value.strip()):
-        value = int(value)
-    if kind is int and (type(value) is not int or not 0 <= value <= _LARGEST):
-        raise ValueError(f"{where} must be a whole number from 0 to {_LARGEST:,}, not {_shown(value)}")
-    if kind is bool and not isinstance(value, bool):
-        raise ValueError(f"{where} must be true or false, not {_shown(value)}")
-    if kind is str and not (isinstance(value, str) and value.strip()):
-        raise ValueError(f"{where} must be some words in quotes, not {_shown(value)}")
-    return value.strip() if kind is str else value
-
-
-def _list(kinds: tuple[Any, ...], value: Any, where: str) -> tuple[Any, ...]:
-    if kinds[-1] is not Ellipsis:
-        if not isinstance(value, list | tuple) or len(value) != len(kinds):
-            raise ValueError(f'{where} must be a pair, as in ["first", "second"], not {_shown(value)}')
-        return tuple(_read(kind, each, where) for kind, each in zip(kinds, value, strict=True))
-    values = value if isinstance(value, list | tuple) else [value]
-    return tuple(_read(kinds[0], each, f"{where}[{index}]") for index, each in enumerate(values, 1))
-
-
-def _record(kind: Any, table: Mapping[str, Any], where: str) -> Any:
-    hints, prefix = get_type_hints(kind), f"{where}." if where else ""
-    for key in table:
-        if key not in hints:
-            raise ValueError(f"there is no key {prefix}{one_line(key, 40)}. {suggest(key, hints)}")
-    values = {key: _read(hints[key], value, prefix + key) for key, value in table.items()}
-    for each in fields(kind):
-        if (
-            each.default is MISSING
-            and each.default_factory is MISSING
-            and values.get(each.name, ()) in ((), {})
-        ):
-            raise ValueError(
-                f"{prefix}{each.name} is {'empty' if each.name in values else 'missing'}. Add it"
-            )
-    try:
-        return kind(**values)
-    except ValueError as error:
-        raise ValueError(f"in {where}, {error}" if where else str(error)) from error
-
-
-def _table(value: Any, where: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{where} must be a table of keys, not {_shown(value)}")
+def _tidied(kind: Type, value: Any, where: str) -> Any:
+    """Allow for how people write, with one item for a list or a number in quotes, and catch their slips."""
+    match kind, value:
+        case DataclassType(fields=members), dict():
+            kinds, prefix = {each.name: each.type for each in members}, f"{where}." if where else ""
+            for key in value.keys() - kinds.keys():
+                raise ValueError(f"there is no key {prefix}{one_line(key, 40)}. {suggest(key, kinds)}")
+            for key in (each.name for each in members if each.required):
+                if value.get(key, []) in ([], (), {}):
+                    raise ValueError(f"{prefix}{key} is {'empty' if key in value else 'missing'}. Add it")
+            return {key: _tidied(kinds[key], each, prefix + key) for key, each in value.items()}
+        case DictType(value_type=inner), dict():
+            return {key: _tidied(inner, each, f"{where}.{key}") for key, each in value.items()}
+        case VarTupleType(item_type=inner), _:
+            values = value if isinstance(value, list | tuple) else [value]
+            return [_tidied(inner, each, f"{where}[{index}]") for index, each in enumerate(values, 1)]
+        case TupleType(), list():
+            return [_tidied(StrType(), each, where) for each in value]
+        case IntType(), int() | str():
+            if not re.fullmatch(r"\s*[0-9]{1,8}\s*", str(value)) or int(value) > _LARGEST:
+                raise ValueError(f"{where} must be {_WANTED['Expected `int`']}")
+            return int(value)
+        case StrType(), str():
+            return value.strip() or None
     return value
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith((".", "?")) else f"{text}."
-
-
-def _shown(value: Any) -> str:
-    return one_line(repr(value), 40)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
+import msgspec
+
 from ctxchat.conversation.cut import Cut, Entry, Head, Summary
 from ctxchat.conversation.events import Configured, Event, Kept, Noted, Rode, Ruled, Said, Uncut
 from ctxchat.conversation.message import Message
@@ -20,37 +22,34 @@ from ctxchat.exchange.formats import IMPORTS, OWN, OWN_VERSION
 from ctxchat.exchange.sharing import expand
 from ctxchat.exchange.source import Record, Source
 from ctxchat.exchange.spool import Spool
-from ctxchat.exchange.strict import strictly
 from ctxchat.settings.table import CHAT
-from ctxchat.store.codec import EVENTS
+from ctxchat.store.codec import EVENTS, decode
+from ctxchat.text import storable
 
 _NOT_JSON = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _HIGHEST = 1 << 31  # of a message's, a rule's, a note's or a cut's number
 
 
-@dataclass(frozen=True)
-class _Head:
+class _Header(msgspec.Struct):
     title: str = ""
     origin: str = ""
     leaf: int = 0
 
 
-@dataclass(frozen=True)
-class _EventRow:
+class _EventRow(msgspec.Struct, forbid_unknown_fields=True):
     id: int
     parent: int
     time: float
     kind: str
-    data: object
+    data: Any
 
 
-@dataclass(frozen=True)
-class _RequestRow:
+class _RequestRow(msgspec.Struct, forbid_unknown_fields=True):
     event: int
-    record: RequestRecord
+    record: Any  # a RequestRecord, once it has been checked
     url: str
-    body: object
-    blocks: object
+    body: Any
+    blocks: Any
     headers: tuple[tuple[str, str], ...] = ()
 
 
@@ -110,6 +109,20 @@ def _need(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
+def _bounded(data: Any) -> Any:
+    """JSON that the store can hold: whole characters, and no huge number."""
+    if isinstance(data, dict):
+        return {storable(name): _bounded(value) for name, value in data.items()}
+    if isinstance(data, list):
+        return [_bounded(value) for value in data]
+    _need(not isinstance(data, int | float) or abs(data) < 1e15, "a number is out of range")
+    return storable(data) if isinstance(data, str) else data
+
+
+def _as_it_is(words: Any) -> Any:
+    return words
+
+
 class _Checker:
     def __init__(self, name: str, record: Record) -> None:
         self._name = name
@@ -122,13 +135,17 @@ class _Checker:
             _need(record.get("version") == OWN_VERSION, f"version should be {OWN_VERSION}")
             for member in ("events", "requests", "body_pieces", "blocks"):
                 _need(fields.is_array(record.get(member)), f"{member} should be a list")
-            head = strictly(_Head, {name: record[name] for name in vars(_Head()) if name in record})
+            head = msgspec.convert(
+                _bounded({name: record[name] for name in ("title", "origin", "leaf") if name in record}),
+                _Header,
+            )
             _need(not head.origin or head.origin in IMPORTS, "origin is not a known format")
             _need(0 <= head.leaf <= len(record["events"]), "leaf is not one of its events")
             _need(
                 len(record["events"]) <= limits.MESSAGES, f"is over the limit of {limits.MESSAGES:,} events"
             )
-        self._hash.update(ascii(head).encode())
+        # A file that was imported before is known by this digest, so its spelling must not change.
+        self._hash.update(f"_Head(title={head.title!a}, origin={head.origin!a}, leaf={head.leaf})".encode())
         self.saved = Saved(head.title, head.origin, head.leaf)
         self._check_events()
         self._check_requests()
@@ -152,11 +169,11 @@ class _Checker:
     def _check_events(self) -> None:
         for id, data in self._rows("events"):
             with self._checking(f"event {id}"):
-                row = strictly(_EventRow, data)
+                row = msgspec.convert(_bounded(data), _EventRow)
                 _need(row.id == id and 0 <= row.parent < id, "is out of order")
                 _need(row.kind in EVENTS, "is of an unknown kind")
                 _need(fields.moment(row.time) == row.time, "time is not a date")
-                event: Event = strictly(EVENTS[row.kind], row.data)
+                event: Event = decode(EVENTS[row.kind], row.data, _as_it_is)
                 self._latest.append(self._latest[row.parent])
                 self.saved.events.append((row.parent, row.time, self._checked(event)))
 
@@ -247,12 +264,14 @@ class _Checker:
                 sizes.append(len(data) + 1)
         for number, data in self._rows("blocks"):
             with self._checking(f"block {number}"):
-                saved.blocks.append(block := strictly(Block, data))
+                saved.blocks.append(block := decode(Block, _bounded(data), _as_it_is))
                 numbers = (block.message or 0, *(block.covers or ()))
                 _need(all(0 <= each <= self._newest for each in numbers), "names a message that is not there")
         for number, data in self._rows("requests"):
             with self._checking(f"request {number}"):
-                saved.rows.append(row := strictly(_RequestRow, data))
+                row = msgspec.convert(_bounded(data), _RequestRow)
+                row.record = decode(RequestRecord, row.record, _as_it_is)
+                saved.rows.append(row)
                 _need(row.record.number == number, "is out of order")
                 _need(0 <= row.event <= len(saved.events), "follows an event that is not there")
                 _need(min(row.record.scale, row.record.learnt_scale or 1) > 0, "scale should be above 0")

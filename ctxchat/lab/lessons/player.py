@@ -228,7 +228,7 @@ class Player:
         text = self.lesson.library
         path = paths.data_dir() / "lessons" / sha256(text.encode()).hexdigest()[:12] / "library.md"
         write_private(path, text)
-        return str(path)
+        return str(path.resolve())
 
     async def _run(self, line: str) -> None:
         outcome = await self._submit(line)
