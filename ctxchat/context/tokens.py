@@ -1,15 +1,16 @@
-"""Token counts by the bundled o200k_base table.
+"""Token counts by tiktoken, from the bundled o200k_base table.
 
-The counts are tiktoken's (a test holds that), but the merging is done here: building a tiktoken.Encoding
-holds the interpreter lock for over 100 ms, which freezes the screen even from a thread.
+The table takes a few tenths of a second to load. Ask `fits` or `upper_bound` where a count is not needed.
 """
 
+import gzip
 import threading
-import zlib
-from binascii import b2a_base64
-from collections.abc import Callable
+from binascii import a2b_base64
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+
+import tiktoken
 
 from ctxchat.conversation.message import Image
 
@@ -28,85 +29,61 @@ PIECES = "|".join(
         r"\s+",
     )
 )
-_LONGEST_PIECE = 96  # merging is quadratic, so longer runs with no break are counted in parts
-_SLICE = 16_384  # characters split at once, so that another thread gets its turn
-_UNRANKED = 1 << 30
+# tiktoken slows down on a long run with no break, and overflows its stack on a very long one.
+_SLICE = 2048  # characters
 
 _lock = threading.Lock()
-_ranks: dict[bytes, int] = {}  # keyed as the file spells them, in base64, which saves decoding it
-_split: Callable[[str], list[str]] | None = None
+_loaded: tiktoken.Encoding | None = None
 
 
 def preload() -> None:
     """Start loading the table in the background."""
-    threading.Thread(target=_load, daemon=True).start()
+    threading.Thread(target=_encoding, daemon=True).start()
 
 
 def loaded() -> bool:
-    return _split is not None
+    return _loaded is not None
 
 
-def _load() -> Callable[[str], list[str]]:
-    global _split
+def _encoding() -> tiktoken.Encoding:
+    """Built here, since tiktoken.get_encoding would download the table."""
+    global _loaded
     with _lock:
-        if _split is None:
-            table = zlib.decompress(_TABLE.read_bytes(), wbits=31)
-            start = rank = 0
-            while start < len(table):
-                end = table.find(b"\n", start + 100_000) + 1 or len(table)
-                names = table[start:end].split()
-                _ranks.update(zip(names, range(rank, rank + len(names)), strict=True))
-                start, rank = end, rank + len(names)
-            import regex
+        if _loaded is None:
+            lines = gzip.decompress(_TABLE.read_bytes()).split()
+            ranks = {a2b_base64(line): rank for rank, line in enumerate(lines)}
+            _loaded = tiktoken.Encoding(
+                "o200k_base", pat_str=PIECES, mergeable_ranks=ranks, special_tokens={}
+            )
+        return _loaded
 
-            _split = regex.compile(PIECES).findall
-        return _split
+
+def upper_bound(text: str) -> int:
+    """No less than `count`, and known without the table: a token is at least one byte."""
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+def fits(text: str, limit: int) -> bool:
+    """Whether a text is within `limit` tokens. It waits for the table only if the bytes cannot tell."""
+    return upper_bound(text) <= limit or count(text) <= limit
 
 
 @lru_cache(maxsize=4096)
 def count(text: str) -> int:
-    if not text:
-        return 0
-    split = _split or _load()
-    total = start = 0
+    return sum(len(_encoding().encode_ordinary(part)) for part in _slices(text))
+
+
+def _slices(text: str) -> Iterator[str]:
+    """A slice ends, if it can, before a space that follows a letter, since no token spans that."""
+    start = 0
     while start < len(text):
-        end = _slice_end(text, start)
-        total += sum(map(_piece_tokens, split(text[start:end])))
+        end = start + _SLICE
+        space = text.find(" ", end, end + 512)
+        while space > 0 and not text[space - 1].isalpha():
+            space = text.find(" ", space + 1, end + 512)
+        end = max(end, space)
+        yield text[start:end]
         start = end
-    return total
-
-
-def _slice_end(text: str, start: int) -> int:
-    """Where to stop: before a space that follows a letter, since no token spans that."""
-    end = start + _SLICE
-    space = text.find(" ", end, end + 512)
-    while space > 0 and not text[space - 1].isalpha():
-        space = text.find(" ", space + 1, end + 512)
-    return space if space > 0 else end
-
-
-@lru_cache(maxsize=65_536)
-def _piece_tokens(piece: str) -> int:
-    if len(piece) > _LONGEST_PIECE:
-        return sum(_piece_tokens(piece[i : i + _LONGEST_PIECE]) for i in range(0, len(piece), _LONGEST_PIECE))
-    data = piece.encode("utf-8", "replace")
-    if _rank(data) != _UNRANKED:
-        return 1
-    parts = [data[i : i + 1] for i in range(len(data))]
-    pairs = [_rank(data[i : i + 2]) for i in range(len(data) - 1)]
-    while pairs and (best := min(pairs)) != _UNRANKED:
-        i = pairs.index(best)
-        parts[i] += parts.pop(i + 1)
-        del pairs[i]
-        if i:
-            pairs[i - 1] = _rank(parts[i - 1] + parts[i])
-        if i < len(pairs):
-            pairs[i] = _rank(parts[i] + parts[i + 1])
-    return len(parts)
-
-
-def _rank(data: bytes) -> int:
-    return _ranks.get(b2a_base64(data, newline=False), _UNRANKED)
 
 
 def image_tokens(image: Image) -> int:
@@ -116,15 +93,14 @@ def image_tokens(image: Image) -> int:
 
 def clip(text: str, limit: int) -> str:
     """The longest start of a text within `limit` tokens, ended at a space where one is near."""
-    if len(text) * 4 <= limit:
+    if upper_bound(text) <= limit:
         return text
-    split, used, end = _split or _load(), 0, 0
-    for piece in split(text[: max(0, limit) * 32]):
-        parts = [piece[i : i + _LONGEST_PIECE] for i in range(0, len(piece), _LONGEST_PIECE)]
-        for part in parts:
-            used += _piece_tokens(part)
-            if used > limit:
-                space = max(text.rfind(" ", 0, end + 1), text.rfind("\n", 0, end + 1))
-                return text[: space if space > max(0, end - 60) else end]
-            end += len(part)
-    return text[:end]
+    end, room = 0, max(0, limit)
+    for part in _slices(text):
+        tokens = _encoding().encode_ordinary(part)
+        if len(tokens) > room:
+            end += len(_encoding().decode(tokens[:room], errors="ignore"))
+            space = max(text.rfind(" ", 0, end + 1), text.rfind("\n", 0, end + 1))
+            return text[: space if space > max(0, end - 60) else end]
+        end, room = end + len(part), room - len(tokens)
+    return text

@@ -2,6 +2,8 @@ import base64
 import gzip
 import hashlib
 import json
+import subprocess
+import sys
 
 import pytest
 import tiktoken
@@ -52,3 +54,22 @@ def test_a_clip_is_a_start_within_its_limit(text, limit):
 
 def test_a_megabyte_without_a_break_is_counted_in_parts():
     assert tokens.count("a" * 1_000_000) == 125_000
+
+
+@pytest.mark.parametrize("character", [" ", "\n", "!", "東", "\ud800"])
+def test_a_long_run_of_one_character_is_counted_and_clipped(character):
+    text = character * 1_100_000
+    assert 0 < tokens.count(text) <= tokens.upper_bound(text)
+    assert 0 < tokens.count(tokens.clip(text, 5000)) <= 5000
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(st.text(max_size=400), st.integers(0, 400))
+def test_the_bound_is_never_under_the_count(text, limit):
+    assert tokens.count(text) <= tokens.upper_bound(text)
+    assert tokens.fits(text, limit) == (tokens.count(text) <= limit)
+
+
+def test_a_text_whose_bytes_fit_does_not_load_the_table():
+    code = "from ctxchat.context.tokens import *; print(fits('é', 2), clip('ab', 2), count(''), loaded())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True ab 0 False\n"
