@@ -79,7 +79,7 @@ class Bench:
         outcome = await self.chat.send("", piped=text)
         if outcome.error:
             raise outcome.error
-        self._thought = self._thought or bool(self.chat.state.entries[-1].message.reasoning)
+        self._thought |= any(entry.message.reasoning for entry in self.chat.state.entries[-1:])
         return self.heard(outcome.reply or "")
 
     def heard(self, reply: str) -> str:
