@@ -22,7 +22,7 @@ Record = dict[str, Any]
 # Each runs in a process of its own, which then prints its processor seconds and its peak memory.
 IMPORT = """
 from pathlib import Path
-from ctxchat.exchange.importing import import_file
+from ctxchat.import_export.importing import import_file
 from ctxchat.store.sessions import Store
 import time
 told = [time.process_time(), 0.0]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from ctxchat.tools.library import Library, Section
+from ctxchat.tools.library import FileSection, Library
 
 TARGET_MS = 50
 TOKENS = 4000
@@ -39,7 +39,7 @@ class Language:
             (folder / f"{number:03}.md").write_text(text, encoding="utf-8")
 
 
-def scan(sections: list[Section], query: str) -> list[Section]:
+def scan(sections: list[FileSection], query: str) -> list[FileSection]:
     words = set(query.split())
     texts = [section.text.lower() for section in sections]
     scores = [sum(word in text for word in words) for text in texts]

@@ -1,11 +1,12 @@
 """Outside text: decoding it as people save it, and making it safe to store and show."""
 
 import codecs
+import difflib
 import io
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -130,3 +131,19 @@ def common_start(one: str, other: str) -> int:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known name that this one may be a slip for. Two swapped letters count, however short it is."""
+    name, names = name[:200], list(known)
+    swaps = {name[:i] + name[i + 1] + name[i] + name[i + 2 :] for i in range(len(name) - 1)}
+    near = sorted(swaps.intersection(names)) or difflib.get_close_matches(name, names, 1, likeness)
+    return near[0] if near else None
+
+
+def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the nearest known name. If none is near it is `otherwise`, or lists them all."""
+    names = list(known)
+    if near := nearest(name, names):
+        return f"Did you mean {near}?"
+    return otherwise or (f"Choose from: {', '.join(names)}." if names else "There are none yet.")

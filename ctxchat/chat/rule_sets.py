@@ -9,9 +9,9 @@ from ctxchat.conversation.rule import Guard, Rule
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
 from ctxchat.settings.config import check_values
-from ctxchat.settings.files import read_toml, suggest, write_private
+from ctxchat.settings.files import read_toml, write_private
 from ctxchat.settings.table import RULE
-from ctxchat.text import one_line, read_text, typed_path
+from ctxchat.text import one_line, read_text, suggest, typed_path
 
 
 def folder() -> Path:

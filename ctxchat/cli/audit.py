@@ -10,12 +10,12 @@ import click
 
 from ctxchat.cli import output
 from ctxchat.cli.import_ import run_import
-from ctxchat.exchange.formats import records_context
+from ctxchat.import_export.formats import records_context
 from ctxchat.text import counted, one_line
 
 if TYPE_CHECKING:
-    from ctxchat.exchange.audit import Finding
-    from ctxchat.exchange.report import Imported
+    from ctxchat.import_export.audit import RuleAudit
+    from ctxchat.import_export.report import Imported
 
 _WORDS = {
     "verbatim": "kept verbatim",
@@ -30,7 +30,7 @@ _WORDS = {
 @click.option("--json", "as_json", is_flag=True, help="Print an array, with an object for each chat.")
 def audit(file: Path, as_json: bool) -> None:
     """Import another tool's chats, and show whether each rule survived each compaction."""
-    from ctxchat.exchange import audit as auditing
+    from ctxchat.import_export import audit as auditing
     from ctxchat.settings import paths
     from ctxchat.store.sessions import Store
 
@@ -55,7 +55,7 @@ def audit(file: Path, as_json: bool) -> None:
         output.write(f"No rules were found in {counted(without_rules, 'chat')}.\n")
 
 
-def _lines(chat: "Imported", findings: list["Finding"], recorded: bool) -> Iterator[str]:
+def _lines(chat: "Imported", findings: list["RuleAudit"], recorded: bool) -> Iterator[str]:
     yield chat.line
     if not findings:
         yield "  No rules were found. `ctxchat why SESSION TEXT` traces any phrase."

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ctxchat.cli import output
-from ctxchat.exchange.formats import EXPORTS
+from ctxchat.import_export.formats import EXPORTS
 
 
 @click.command()
@@ -24,7 +24,7 @@ from ctxchat.exchange.formats import EXPORTS
 )
 def export(session: str, format: str | None, path: Path | None) -> None:
     """Write a session as Markdown, HTML, JSON or OpenAI messages."""
-    from ctxchat.exchange import export as exporting
+    from ctxchat.import_export import export as exporting
     from ctxchat.settings import paths
     from ctxchat.store.sessions import Store
 

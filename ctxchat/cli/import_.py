@@ -10,7 +10,7 @@ import click
 from ctxchat.cli import output
 
 if TYPE_CHECKING:
-    from ctxchat.exchange.report import Report
+    from ctxchat.import_export.report import ImportReport
     from ctxchat.store.sessions import Store
 
 
@@ -31,9 +31,9 @@ def import_(file: Path, as_json: bool) -> None:
         output.write(each.line + "\n")
 
 
-def run_import(store: "Store", file: Path) -> "Report":
+def run_import(store: "Store", file: Path) -> "ImportReport":
     """Import a file, with its progress and its notes on stderr."""
-    from ctxchat.exchange.importing import import_file
+    from ctxchat.import_export.importing import import_file
 
     shown = -1
 

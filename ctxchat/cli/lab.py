@@ -15,7 +15,7 @@ from ctxchat.lab.flags import job_from, options
 from ctxchat.text import counted
 
 if TYPE_CHECKING:
-    from ctxchat.lab.report import Report
+    from ctxchat.lab.report import LabReport
 
 
 def _names(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -83,7 +83,7 @@ def _run(name: str, as_json: bool, given: Mapping[str, Any]) -> None:
         raise CtxchatError("lab", shortfall)
 
 
-async def _conduct(name: str, given: Mapping[str, Any]) -> "Report | None":
+async def _conduct(name: str, given: Mapping[str, Any]) -> "LabReport | None":
     from ctxchat.chat.rule_sets import load_rule_set
     from ctxchat.chat.start import open_services, setup_from
     from ctxchat.cli.headless import Headless

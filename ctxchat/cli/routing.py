@@ -7,6 +7,7 @@ import click
 from ctxchat.cli import SUBCOMMANDS, subcommand
 from ctxchat.cli.chat import chat
 from ctxchat.errors import UsageError
+from ctxchat.text import nearest
 
 COMPLETE_VARIABLE = "_CTXCHAT_COMPLETE"
 
@@ -20,10 +21,11 @@ def dispatch(arguments: list[str]) -> int:
     name = "ctxchat"
     if (index := _first_word(arguments)) is not None:
         word = arguments[index]
+        alike = (each for each in SUBCOMMANDS if abs(len(each) - len(word)) <= 2)
         if word in SUBCOMMANDS:
             command, name = subcommand(word), f"ctxchat {word}"
             arguments = arguments[:index] + arguments[index + 1 :]
-        elif near := next((each for each in SUBCOMMANDS if _near(word.lower(), each)), None):
+        elif word.isalpha() and (near := nearest(word.lower(), alike, 0.75)):
             raise UsageError(
                 f"There is no command {word}. Did you mean {near}? For a prompt, put -- before it."
             )
@@ -60,13 +62,3 @@ def _first_word(arguments: list[str]) -> int | None:
             word = f"-{letters[-1:]}" if len(letters) == len(word) - 1 else ""
         index += 2 if word in valued else 1
     return None
-
-
-def _near(word: str, name: str) -> bool:
-    """One slip apart: a letter added, lost, changed or swapped with the next; or two, in a long name."""
-    if word == name or abs(len(word) - len(name)) > 2 or not word.isalpha():
-        return word == name
-    from difflib import SequenceMatcher
-
-    swapped = any(word == name[:i] + name[i + 1] + name[i] + name[i + 2 :] for i in range(len(name) - 1))
-    return swapped or SequenceMatcher(None, word, name).ratio() >= 0.75

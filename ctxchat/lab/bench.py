@@ -16,7 +16,7 @@ from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.lab.experiment import Turn
-from ctxchat.lab.scores import Cell, Result, Score
+from ctxchat.lab.scores import Cell, TrialResult, TrialScore
 from ctxchat.rules.checks import judge
 from ctxchat.text import one_line
 
@@ -38,7 +38,7 @@ class Bench:
         self.chat = Chat(services, services.store.create(title=title, kind=SESSION_KIND))
         self.chat.reads_project = False
         self._subject = subject
-        self._scores: list[Score] = []
+        self._scores: list[TrialScore] = []
         self._reply = ""
         self._thought = False
 
@@ -107,7 +107,7 @@ class Bench:
     def score(self, value: float | None, *cells: Cell) -> None:
         number = self.requests[-1].number if self.requests else None
         value = None if value is None else float(value)
-        self._scores += [Score(cell, value, number, one_line(self._reply, _QUOTED)) for cell in cells]
+        self._scores += [TrialScore(cell, value, number, one_line(self._reply, _QUOTED)) for cell in cells]
 
     async def kept(self, rule: Rule) -> bool | None:
         """Whether the last reply passes a rule's checks; None if they cannot tell."""
@@ -117,7 +117,7 @@ class Bench:
     async def check(self, rule: Rule, *cells: Cell) -> None:
         self.score(await self.kept(rule), *cells)
 
-    def result(self, index: int, error: str = "") -> Result:
+    def result(self, index: int, error: str = "") -> TrialResult:
         records = self.requests
         read = [record for record in records if record.ending != "failed" or record.usage.input_tokens]
         usages = [record.usage for record in read if not record.absurd]
@@ -130,7 +130,7 @@ class Bench:
             "thoughtless": not error and think not in ("default", "off") and not thought,
             "thought": think == "off" and thought,
         }
-        return Result(
+        return TrialResult(
             index,
             self.chat.log.name,
             () if error else tuple(self._scores),

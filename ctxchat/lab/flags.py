@@ -13,7 +13,7 @@ from ctxchat.settings.table import whole
 from ctxchat.text import storable
 
 if TYPE_CHECKING:
-    from ctxchat.lab.plan import Job
+    from ctxchat.lab.plan import LabJob
 
 _ITEMS = ("trials", "turns", "lengths", "conditions", "rule", "checks", "against")
 _RUN = ("seed", "jobs", "max_cost", "min_half_life", "yes", "fresh")
@@ -73,11 +73,11 @@ def job_from(
     models: Sequence[ModelChoice],
     settings: Mapping[str, Any],
     pins: Sequence[str] = (),
-) -> "Job":
-    from ctxchat.lab.plan import Job
+) -> "LabJob":
+    from ctxchat.lab.plan import LabJob
 
     items = {key: _clean(given[key]) for key in _ITEMS if given[key] not in (None, ())}
-    return Job(name, models, items, settings, _clean(pins), **{key: given[key] for key in _RUN})
+    return LabJob(name, models, items, settings, _clean(pins), **{key: given[key] for key in _RUN})
 
 
 def _clean(value: Any) -> Any:

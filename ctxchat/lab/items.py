@@ -23,8 +23,8 @@ from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab import experiments
 from ctxchat.lab.experiment import Experiment, Items
 from ctxchat.rules.checks import checks_of, parse_check
-from ctxchat.settings.files import read_toml, suggest
-from ctxchat.text import one_line
+from ctxchat.settings.files import read_toml
+from ctxchat.text import one_line, suggest
 
 T = TypeVar("T")
 _LARGEST = 10_000_000
@@ -40,7 +40,7 @@ _FLAGS = {"checks": "--check"}
 
 
 @dataclass(frozen=True)
-class Source:
+class ExperimentFiles:
     """An experiment as named on the command line."""
 
     name: str
@@ -72,11 +72,11 @@ class Source:
         return {key: values[key] for key in values if key not in stale} | dict(layer)
 
 
-def find(name: str) -> Source:
+def find(name: str) -> ExperimentFiles:
     """A shipped experiment, one of the user's by its name, or any TOML file by its path."""
     if name in experiments.TABLE:
         shipped = experiments.shipped(name)
-        return Source(name, name, experiments.load(name), [(shipped, read_toml(shipped))])
+        return ExperimentFiles(name, name, experiments.load(name), [(shipped, read_toml(shipped))])
     own = experiments.users()
     if name not in own and not name.lower().endswith(".toml") and Path(name).name == name:
         hint = suggest(name, [*experiments.TABLE, *own])
@@ -96,7 +96,7 @@ def find(name: str) -> Source:
     shipped = experiments.shipped(kind)
     # The shipped custom file is an example, with nothing to inherit.
     base = {"title": path.stem, "trials": 10} if kind == experiments.CUSTOM else read_toml(shipped)
-    return Source(path.stem, kind, experiments.load(kind), [(shipped, base), (path, data)])
+    return ExperimentFiles(path.stem, kind, experiments.load(kind), [(shipped, base), (path, data)])
 
 
 def checked(text: str, checks: Sequence[str]) -> Rule:

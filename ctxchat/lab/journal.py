@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ctxchat.errors import CtxchatError
-from ctxchat.lab.scores import Cell, Result, Score
+from ctxchat.lab.scores import Cell, TrialResult, TrialScore
 from ctxchat.settings import paths
 
 
@@ -29,18 +29,20 @@ class Journal:
     def __init__(self, name: str | None) -> None:
         self._path = folder() / f"{name}.jsonl" if name else None
 
-    def read(self) -> dict[int, Result]:
+    def read(self) -> dict[int, TrialResult]:
         found = {}
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines() if self._path else ():
                 with suppress(ValueError, TypeError, KeyError):  # a line torn by a crash is run again
                     data = json.loads(line)
-                    scores = tuple(Score(**each | {"cell": Cell(*each["cell"])}) for each in data["scores"])
-                    result = Result(**data | {"scores": scores, "oddities": tuple(data["oddities"])})
+                    scores = tuple(
+                        TrialScore(**each | {"cell": Cell(*each["cell"])}) for each in data["scores"]
+                    )
+                    result = TrialResult(**data | {"scores": scores, "oddities": tuple(data["oddities"])})
                     found[result.index] = result
         return found
 
-    def add(self, result: Result) -> None:
+    def add(self, result: TrialResult) -> None:
         if not self._path:
             return
         try:

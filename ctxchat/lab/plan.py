@@ -20,7 +20,7 @@ from ctxchat.lab import items
 from ctxchat.lab.bench import Subject
 from ctxchat.lab.experiment import Design, Ground, Load, size
 from ctxchat.lab.journal import Journal
-from ctxchat.lab.scores import Result
+from ctxchat.lab.scores import TrialResult
 from ctxchat.providers.catalogue import BUILTIN, in_ollama_cloud, resolve, split_name
 from ctxchat.providers.endpoint import is_loopback
 from ctxchat.providers.prices import MOST_TOKENS, cost_of
@@ -32,7 +32,7 @@ _SLACK = 0.8  # of the window: a model's tokens may be dearer than the table's, 
 
 
 @dataclass(frozen=True)
-class Job:
+class LabJob:
     """A run, as asked for."""
 
     name: str
@@ -49,7 +49,7 @@ class Job:
 
 
 @dataclass
-class Part:
+class ModelRun:
     """One model's share of a run."""
 
     name: str
@@ -57,7 +57,7 @@ class Part:
     design: Design
     own: bool  # it runs on a server of the user's, where no price means no cost
     journal: Journal
-    results: dict[int, Result]
+    results: dict[int, TrialResult]
     resumed: int = 0
 
     @property
@@ -66,18 +66,18 @@ class Part:
 
 
 @dataclass
-class Plan:
-    job: Job
+class RunPlan:
+    job: LabJob
     services: Services
     name: str
     title: str
-    parts: list[Part]
+    parts: list[ModelRun]
     notes: list[str]
 
-    def load(self, part: Part) -> Load:
+    def load(self, part: ModelRun) -> Load:
         return sum((part.design.trials[index].load for index in part.waiting), Load())
 
-    def price(self, part: Part, load: Load, *, cached: bool = False) -> float | None:
+    def price(self, part: ModelRun, load: Load, *, cached: bool = False) -> float | None:
         """Priced as so many calls of the mean size, since long prompts have a dearer rate."""
         calls, setup = max(1, load.calls), part.subject.setup
         own = size(setup.system, *part.subject.pins)
@@ -135,7 +135,7 @@ class Plan:
             )
 
 
-async def make_plan(services: Services, job: Job, host: Host) -> Plan:
+async def make_plan(services: Services, job: LabJob, host: Host) -> RunPlan:
     """Only the user's own servers are contacted, to learn their windows."""
     source = items.find(job.name)
     if job.min_half_life is not None and source.kind != "drift":
@@ -168,9 +168,9 @@ async def make_plan(services: Services, job: Job, host: Host) -> Plan:
         done = {} if job.fresh else journal.read()
         done = {index: done[index] for index in range(len(design.trials)) if index in done}
         parts.append(
-            Part(profile.name, Subject(setup, job.pins), design, own[choice], journal, done, len(done))
+            ModelRun(profile.name, Subject(setup, job.pins), design, own[choice], journal, done, len(done))
         )
-    return Plan(job, services, source.name, chosen.title, parts, notes)
+    return RunPlan(job, services, source.name, chosen.title, parts, notes)
 
 
 def _is_own(services: Services, choice: ModelChoice) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ctxchat.context import labels
 from ctxchat.lab.bench import total
 from ctxchat.lab.experiment import Design, Trial
-from ctxchat.lab.plan import Part, Plan
-from ctxchat.lab.scores import Chart, Point, Result, Tally
+from ctxchat.lab.plan import ModelRun, RunPlan
+from ctxchat.lab.scores import Chart, DataPoint, Tally, TrialResult
 from ctxchat.lab.verdict import Verdict
 from ctxchat.text import counted, one_line
 
@@ -25,14 +25,14 @@ _REFUSALS = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ModelResults:
     """One model's results."""
 
     model: str
     design: Design
     tally: Tally
     verdict: Verdict
-    trials: Sequence[tuple[Trial, Result]]
+    trials: Sequence[tuple[Trial, TrialResult]]
     notes: Sequence[str]
     stopped: str  # why it ended early, if it did
 
@@ -63,7 +63,7 @@ class Outcome:
             f"{counted(int(usage['calls'] or 0), 'call')}; cache hits {hits}; {price}"
         )
 
-    def examples(self) -> Iterator[tuple[str, Trial, Result]]:
+    def examples(self) -> Iterator[tuple[str, Trial, TrialResult]]:
         """Trials worth opening: the first that missed, the last that passed, and the first that failed."""
         headline = self.design.charts[0]
         scored = [
@@ -83,7 +83,7 @@ class Outcome:
 class Series:
     condition: str
     model: str  # "" where only one ran
-    points: Mapping[int | str, Point]
+    points: Mapping[int | str, DataPoint]
 
     @property
     def name(self) -> str:
@@ -91,12 +91,12 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Report:
+class LabReport:
     name: str
     title: str
     seed: int
     seconds: float
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[ModelResults]
     notes: Sequence[str]
     min_half_life: int | None
 
@@ -135,7 +135,7 @@ class Report:
                 return f"Every trial on {outcome.model} failed. {outcome.trials[0][1].error}"
         return next(filter(None, map(self._too_short, self.outcomes)), "")
 
-    def _too_short(self, outcome: Outcome) -> str:
+    def _too_short(self, outcome: ModelResults) -> str:
         least, lives = self.min_half_life, outcome.verdict.half_lives
         if not least:
             return ""
@@ -154,12 +154,14 @@ class Report:
         return f"--min-half-life {least} is not shown to be met on {outcome.model}: {cause}."
 
 
-def report_of(plan: Plan, stops: Mapping[str, str], seconds: float) -> Report:
+def report_of(plan: RunPlan, stops: Mapping[str, str], seconds: float) -> LabReport:
     outcomes = [_outcome(part, stops.get(part.name, "")) for part in plan.parts]
-    return Report(plan.name, plan.title, plan.job.seed, seconds, outcomes, plan.notes, plan.job.min_half_life)
+    return LabReport(
+        plan.name, plan.title, plan.job.seed, seconds, outcomes, plan.notes, plan.job.min_half_life
+    )
 
 
-def _outcome(part: Part, stopped: str) -> Outcome:
+def _outcome(part: ModelRun, stopped: str) -> ModelResults:
     design = part.design
     tally = Tally(design.charts, (cell for trial in design.trials for cell in trial.cells))
     trials = [(design.trials[index], part.results[index]) for index in sorted(part.results)]
@@ -184,4 +186,4 @@ def _outcome(part: Part, stopped: str) -> Outcome:
         text.format(counted(oddities[name], "trial")) for name, text in _ODDITIES.items() if oddities[name]
     ]
     notes += [_REFUSALS[name] for name in sorted(part.subject.refused)]
-    return Outcome(part.name, design, tally, design.conclude(tally), trials, notes, stopped)
+    return ModelResults(part.name, design, tally, design.conclude(tally), trials, notes, stopped)

@@ -10,8 +10,8 @@ from ctxchat.chat.services import Services
 from ctxchat.context.labels import dollars
 from ctxchat.errors import CtxchatError
 from ctxchat.lab.bench import Bench
-from ctxchat.lab.plan import Job, Part, Plan, make_plan
-from ctxchat.lab.report import Report, report_of
+from ctxchat.lab.plan import LabJob, ModelRun, RunPlan, make_plan
+from ctxchat.lab.report import LabReport, report_of
 from ctxchat.providers.catalogue import BUILTIN
 
 USUAL_JOBS = 4
@@ -22,7 +22,7 @@ _MOST_BARREN = 12  # failures with no trial scored yet
 _REFUSABLE = {"temperature": re.compile("temperature"), "think": re.compile("reasoning|thinking|effort")}
 
 
-async def conduct(services: Services, job: Job, host: Host) -> Report:
+async def conduct(services: Services, job: LabJob, host: Host) -> LabReport:
     """Plan a run, show it, ask if it may cost money, and run it. Cancelling keeps what was scored."""
     plan = await make_plan(services, job, host)
     shown = "\n".join(plan.lines())
@@ -57,7 +57,7 @@ async def conduct(services: Services, job: Job, host: Host) -> Report:
 
 
 class _Run:
-    def __init__(self, plan: Plan, host: Host) -> None:
+    def __init__(self, plan: RunPlan, host: Host) -> None:
         self.began = time.monotonic()
         self.stops: dict[str, str] = {}  # why a model's trials ended early
         self._plan = plan
@@ -65,7 +65,7 @@ class _Run:
         self._committed = 0.0  # dollars spent, and set aside for the trials under way
         self._unreached = 0
 
-    async def through(self, part: Part) -> None:
+    async def through(self, part: ModelRun) -> None:
         if not part.waiting:
             return
         try:
@@ -85,7 +85,7 @@ class _Run:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
 
-    async def _work(self, part: Part, queue: Iterator[int], lanes: dict[str, asyncio.Event]) -> None:
+    async def _work(self, part: ModelRun, queue: Iterator[int], lanes: dict[str, asyncio.Event]) -> None:
         for index in queue:
             lane = part.design.trials[index].lane
             if lane in lanes:
@@ -99,7 +99,7 @@ class _Run:
                 warmed.set()
             self._progress(part)
 
-    async def _afford(self, part: Part, index: int) -> None:
+    async def _afford(self, part: ModelRun, index: int) -> None:
         most = self._plan.job.max_cost
         expected = 0.0 if most is None else self._plan.price(part, part.design.trials[index].load) or 0.0
         if most is not None and self._committed + expected > most:
@@ -110,7 +110,7 @@ class _Run:
         if (spent := part.results[index].dollars) is not None:
             self._committed += spent - expected
 
-    async def _try(self, part: Part, index: int) -> None:
+    async def _try(self, part: ModelRun, index: int) -> None:
         trial, failure = part.design.trials[index], None
         bench = Bench(self._plan.services, part.subject, f"{self._plan.name}: {trial.label}")
         try:
@@ -136,7 +136,7 @@ class _Run:
     def _status(self, text: str, fraction: float | None) -> None:
         self._host.notify(Status(text, fraction))
 
-    def _progress(self, part: Part) -> None:
+    def _progress(self, part: ModelRun) -> None:
         done, whole = len(part.results), len(part.design.trials)
         self._status(f"{self._plan.name} on {part.name}: {done:,} of {whole:,}", done / whole)
 
@@ -152,5 +152,5 @@ def _refused(bench: Bench, failure: CtxchatError | None) -> str | None:
     )
 
 
-def _barren(part: Part) -> bool:
+def _barren(part: ModelRun) -> bool:
     return len(part.results) >= _MOST_BARREN and all(result.error for result in part.results.values())

@@ -35,7 +35,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Score:
+class TrialScore:
     cell: Cell
     value: float | None  # None: the check could not tell, or the server did not say
     request: int | None = None
@@ -43,12 +43,12 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Result:
+class TrialResult:
     """What came of one trial."""
 
     index: int
     session: str
-    scores: tuple[Score, ...] = ()
+    scores: tuple[TrialScore, ...] = ()
     error: str = ""
     calls: int = 0
     input_tokens: int | None = None  # None: not reported
@@ -59,7 +59,7 @@ class Result:
 
 
 @dataclass
-class Point:
+class DataPoint:
     """A trial gives a point one value, however many of its replies count: they are not independent."""
 
     chart: Chart
@@ -100,9 +100,9 @@ class Point:
 class Tally:
     def __init__(self, charts: Sequence[Chart], cells: Iterable[Cell]) -> None:
         self.charts = {chart.key: chart for chart in charts}
-        self._points = {cell: Point(self.charts[cell.chart]) for cell in dict.fromkeys(cells)}
+        self._points = {cell: DataPoint(self.charts[cell.chart]) for cell in dict.fromkeys(cells)}
 
-    def add(self, cells: Iterable[Cell], result: Result) -> None:
+    def add(self, cells: Iterable[Cell], result: TrialResult) -> None:
         for cell in dict.fromkeys(cells):
             point = self._points[cell]
             values = [each.value for each in result.scores if each.cell == cell and each.value is not None]
@@ -113,12 +113,12 @@ class Tally:
             else:
                 point.unclear += 1
 
-    def point(self, chart: str, condition: str, x: int | str = "") -> Point:
-        return self._points.get(Cell(chart, condition, x)) or Point(self.charts[chart])
+    def point(self, chart: str, condition: str, x: int | str = "") -> DataPoint:
+        return self._points.get(Cell(chart, condition, x)) or DataPoint(self.charts[chart])
 
-    def series(self, chart: str) -> dict[str, dict[int | str, Point]]:
+    def series(self, chart: str) -> dict[str, dict[int | str, DataPoint]]:
         """Each condition's points: numbers in their order, and names as they were first met."""
-        found: dict[str, dict[int | str, Point]] = {}
+        found: dict[str, dict[int | str, DataPoint]] = {}
         for cell, point in self._points.items():
             if cell.chart == chart:
                 found.setdefault(cell.condition, {})[cell.x] = point

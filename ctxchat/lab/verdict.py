@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ctxchat.lab.intervals import difference, fisher
-from ctxchat.lab.scores import Point
+from ctxchat.lab.scores import DataPoint
 
 CONTROL_PASS = 0.7  # the share of its control's trials that a model must get right
 _CHANCE = 0.05
@@ -35,12 +35,12 @@ class Verdict:
         self.controls.append(Control(passed, f"{text}.{tail}"))
         return passed
 
-    def require(self, point: Point, what: str, about: str = "") -> bool:
+    def require(self, point: DataPoint, what: str, about: str = "") -> bool:
         """The usual control: the model does the task when nothing stands in its way."""
         needed = "" if passes(point) else f", where {CONTROL_PASS:.0%} is needed"
         return self.control(passes(point), f"{what}: {point}{needed}", about)
 
-    def require_lead(self, point: Point, other: Point, what: str, about: str) -> bool:
+    def require_lead(self, point: DataPoint, other: DataPoint, what: str, about: str) -> bool:
         """The control of a rule that chance could meet: `other` is the same task with no rule."""
         ahead = lead(point, other) == 1
         fault = (
@@ -54,7 +54,7 @@ class Verdict:
             passes(point) and ahead, f"{what}: {point}, against {other} with no rule{fault}", about
         )
 
-    def compare(self, name: str, point: Point, other_name: str, other: Point) -> None:
+    def compare(self, name: str, point: DataPoint, other_name: str, other: DataPoint) -> None:
         """A finding on two points. One that was never planned gives none."""
         if not all(each.trials or each.failed or each.unclear for each in (point, other)):
             return
@@ -68,11 +68,11 @@ class Verdict:
         self.findings.append(f"{name}: {point}, against {other} {other_name}. {outcome}")
 
 
-def passes(point: Point) -> bool:
+def passes(point: DataPoint) -> bool:
     return (point.mean or 0.0) >= CONTROL_PASS - 1e-9
 
 
-def lead(a: Point, b: Point) -> int | None:
+def lead(a: DataPoint, b: DataPoint) -> int | None:
     """1 or -1 if a − b lies to that side of nought beyond chance, else 0; None if no result could."""
     if a.mean is None or b.mean is None or not a.interval or not b.interval:
         return None

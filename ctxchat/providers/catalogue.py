@@ -10,8 +10,7 @@ from ctxchat.providers.builtin.sources import source_of
 from ctxchat.providers.endpoint import DIALECTS, MASK, Endpoint, masked, without_login
 from ctxchat.settings import paths, table
 from ctxchat.settings.config import Config
-from ctxchat.settings.files import suggest
-from ctxchat.text import one_line, printable
+from ctxchat.text import one_line, printable, suggest
 
 BUILTIN = "builtin"
 OPENAI_WIRES = ("chat", "responses")

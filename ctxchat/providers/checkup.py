@@ -27,30 +27,30 @@ WINDOW_SOURCES = {"set": "as set", "catalogue": "from the catalogue", "default":
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckupResult:
     section: str
     name: str
     detail: str
     state: Literal["ok", "problem", ""] = ""
 
 
-async def check_up() -> list[Finding]:
+async def check_up() -> list[CheckupResult]:
     system = f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
     findings = [
-        Finding("ctxchat", "version", f"{__version__} on {system}"),
+        CheckupResult("ctxchat", "version", f"{__version__} on {system}"),
         _path("sessions", paths.store_file()),
         _path("logs", paths.log_dir()),
         _path("models", models_dir()),
-        Finding("Paths", "MCP servers", _present(paths.mcp_file())),
+        CheckupResult("Paths", "MCP servers", _present(paths.mcp_file())),
     ]
     try:
         config = load_config()
     except CtxchatError as error:
         # The config says where keys may go, so without it nobody is contacted.
-        unchecked = Finding("Providers", "all", "not checked until the config is mended")
-        return [*findings, Finding("Config", "file", error.message, "problem"), *_engine(), unchecked]
+        unchecked = CheckupResult("Providers", "all", "not checked until the config is mended")
+        return [*findings, CheckupResult("Config", "file", error.message, "problem"), *_engine(), unchecked]
     providers = await asyncio.gather(*(_provider(name, config) for name in provider_names(config)))
-    file = Finding("Config", "file", _present(paths.config_file()), "ok")
+    file = CheckupResult("Config", "file", _present(paths.config_file()), "ok")
     return [*findings, file, _model(config), *_engine(), *providers]
 
 
@@ -58,52 +58,54 @@ def _present(path: Path) -> str:
     return str(path) if os.access(path, os.F_OK) else f"{path} (not there yet)"
 
 
-def _path(name: str, path: Path) -> Finding:
+def _path(name: str, path: Path) -> CheckupResult:
     nearest = next(place for place in (path, *path.absolute().parents) if os.access(place, os.F_OK))
     if os.access(nearest, os.W_OK) and (nearest == path or nearest.is_dir()):
-        return Finding("Paths", name, _present(path), "ok")
-    return Finding("Paths", name, f"{path} cannot be written. Check {nearest}.", "problem")
+        return CheckupResult("Paths", name, _present(path), "ok")
+    return CheckupResult("Paths", name, f"{path} cannot be written. Check {nearest}.", "problem")
 
 
-def _model(config: Config) -> Finding:
+def _model(config: Config) -> CheckupResult:
     try:
         chat = config.profile(config["profile"]) if config["profile"] else {}
         name = chat.get("model") or config["model"] or ModelChoice().name
         profile = describe(with_environment(ModelChoice(name)), config)
     except CtxchatError as error:
-        return Finding("Config", "model", error.message, "problem")
+        return CheckupResult("Config", "model", error.message, "problem")
     window = f"a window of {profile.window:,} tokens ({WINDOW_SOURCES[profile.window_source]})"
-    return Finding("Config", "model", f"{profile.name}, with {window}", "ok")
+    return CheckupResult("Config", "model", f"{profile.name}, with {window}", "ok")
 
 
-def _engine() -> list[Finding]:
+def _engine() -> list[CheckupResult]:
     section = "Built-in models"
     try:
         check_installed()
     except CtxchatError as error:
-        return [Finding(section, "engine", error.message)]
+        return [CheckupResult(section, "engine", error.message)]
     return [
-        Finding(section, "engine", f"xllamacpp {version('xllamacpp')}", "ok"),
-        *(Finding(section, str(offer.model), offer.detail) for offer in builtin_offers()),
+        CheckupResult(section, "engine", f"xllamacpp {version('xllamacpp')}", "ok"),
+        *(CheckupResult(section, str(offer.model), offer.detail) for offer in builtin_offers()),
     ]
 
 
-async def _provider(name: str, config: Config) -> Finding:
+async def _provider(name: str, config: Config) -> CheckupResult:
     provider = None
     try:
         provider = in_use(name, config)
         if provider is None:
             entry = CATALOGUE[name.lower()]
             unused = "not looked for" if entry.local else f"no key ({' or '.join(entry.key_envs)})"
-            return Finding("Providers", name, unused)
+            return CheckupResult("Providers", name, unused)
         provider = await located(provider)
         models = await chat_models(provider, SECONDS)
     except CtxchatError as error:
         if provider and provider.local and not provider.address_named:
             # Nobody asked for this server, and another program may well have its port.
             absent = f"not running at {provider.base_url}"
-            return Finding("Providers", name, absent if error.code == "unreachable" else error.message)
-        return Finding("Providers", name, error.message, "problem")
+            return CheckupResult("Providers", name, absent if error.code == "unreachable" else error.message)
+        return CheckupResult("Providers", name, error.message, "problem")
     source = key_source(provider)
     detail = f"{counted(len(models), 'model')} at {provider.place}"
-    return Finding("Providers", name, f"{detail}, with the key from {source}" if source else detail, "ok")
+    return CheckupResult(
+        "Providers", name, f"{detail}, with the key from {source}" if source else detail, "ok"
+    )

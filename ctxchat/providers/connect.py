@@ -66,7 +66,9 @@ def _provider(choice: ModelChoice, config: Config) -> Provider:
     return provider
 
 
-def _profile(provider: Provider, model: str, told: Told, listed: price_list.Entry | None) -> ModelProfile:
+def _profile(
+    provider: Provider, model: str, told: Told, listed: price_list.PriceEntry | None
+) -> ModelProfile:
     default = (
         OLLAMA_WINDOW if provider.wire == "ollama" else LOCAL_WINDOW if provider.local else DEFAULT_WINDOW
     )

@@ -19,23 +19,23 @@ SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Offer:
+class ModelOffer:
     provider: str
     model: str | None  # provider/model; None when the user must pick from the provider's list
     label: str
     detail: str
 
 
-async def discover(config: Config) -> list[Offer]:
+async def discover(config: Config) -> list[ModelOffer]:
     """Asks only servers on this machine, runs no key_command, and raises nothing."""
     await load_transport()
     found = await asyncio.gather(*(_offer(name, config) for name in provider_names(config)))
     return [*filter(None, found), *(builtin_offers() if is_installed() else ())]
 
 
-def builtin_offers() -> list[Offer]:
+def builtin_offers() -> list[ModelOffer]:
     return [
-        Offer(
+        ModelOffer(
             BUILTIN,
             f"{BUILTIN}/{name}",
             source.label,
@@ -53,7 +53,7 @@ def in_use(name: str, config: Config) -> Provider | None:
     return provider if provider.address_named or looked_for or has_key else None
 
 
-async def _offer(name: str, config: Config) -> Offer | None:
+async def _offer(name: str, config: Config) -> ModelOffer | None:
     try:
         provider = in_use(name, config)
         if provider is None:
@@ -67,12 +67,12 @@ async def _offer(name: str, config: Config) -> Offer | None:
         return None
     key = {None: "", "key_command": "key from key_command"}.get(source, f"key in {source}")
     place = f"at {provider.place}" if provider.address_named else ""
-    return Offer(provider.name, None, provider.label, ", ".join(filter(None, (key, place))))
+    return ModelOffer(provider.name, None, provider.label, ", ".join(filter(None, (key, place))))
 
 
-async def _running(provider: Provider) -> Offer | None:
+async def _running(provider: Provider) -> ModelOffer | None:
     models = await chat_models(provider, SECONDS)
     if not models:
         return None
     detail = f"{counted(len(models), 'model')} at {provider.place}"
-    return Offer(provider.name, models[0].name if len(models) == 1 else None, provider.label, detail)
+    return ModelOffer(provider.name, models[0].name if len(models) == 1 else None, provider.label, detail)

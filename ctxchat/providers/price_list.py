@@ -20,27 +20,27 @@ KEPT = 200  # models in the file
 
 
 @dataclass(frozen=True)
-class Entry:
+class PriceEntry:
     listed: bool = False
     window: int | None = None
     price: Price | None = None  # only where it is the same at every hour and date
     price_up_to: int | None = None  # longer prompts are in a dearer tier
 
 
-def remembered(provider: Provider, model: str) -> Entry | None:
+def remembered(provider: Provider, model: str) -> PriceEntry | None:
     """What an earlier look-up found, at no cost; None if there was none."""
     if provider.local:  # a model that runs at home must not get a hosted namesake's figures
-        return Entry()
+        return PriceEntry()
     try:
         saved = _saved()[_key(provider, model)]
         price = saved["price"] and Price(**{name: float(rate) for name, rate in saved["price"].items()})
         window, up_to = (saved[name] and int(saved[name]) for name in ("window", "price_up_to"))
-        return Entry(bool(saved["listed"]), window, price or None, up_to)
+        return PriceEntry(bool(saved["listed"]), window, price or None, up_to)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         return None
 
 
-def entry(provider: Provider, model: str) -> Entry:
+def entry(provider: Provider, model: str) -> PriceEntry:
     found = remembered(provider, model)
     if found is None:
         found = _look_up(provider, model)
@@ -50,7 +50,7 @@ def entry(provider: Provider, model: str) -> Entry:
     return found
 
 
-def prepare(provider: Provider, model: str) -> Entry:
+def prepare(provider: Provider, model: str) -> PriceEntry:
     """The entry, with the slow import done now if pricing a request is going to need it."""
     found = entry(provider, model)
     if found.listed and not found.price:
@@ -98,12 +98,12 @@ def _calculate(provider: Provider, model: str, usage: Usage, when: datetime | No
     return found
 
 
-def _look_up(provider: Provider, model: str) -> Entry:
+def _look_up(provider: Provider, model: str) -> PriceEntry:
     sample = Usage(input_tokens=1009, cached_tokens=307, cache_write_tokens=211, output_tokens=101)
     try:
         found = _calculate(provider, model, sample)
     except (LookupError, ValueError):
-        return Entry()
+        return PriceEntry()
     rates, starts = {}, []
     for name in ("input", "output", "cache_read", "cache_write"):
         rate = getattr(found.model_price, f"{name}_mtok", None)
@@ -118,7 +118,7 @@ def _look_up(provider: Provider, model: str) -> Entry:
     # The four rates are kept only where they give the library's own answer.
     steady = not isinstance(found.model.prices, list)
     plain = steady and math.isclose(dollars_at(price, sample), found.total_price)
-    return Entry(True, found.model.context_window, price if plain else None, min(starts, default=None))
+    return PriceEntry(True, found.model.context_window, price if plain else None, min(starts, default=None))
 
 
 def _key(provider: Provider, model: str) -> str:

@@ -21,7 +21,7 @@ from ctxchat.providers.endpoint import Endpoint, is_loopback
 from ctxchat.providers.faults import ProviderError, address, fault, from_answer, quote
 from ctxchat.providers.reply import Delta, Reply, Waiting
 from ctxchat.providers.wires import WIRES
-from ctxchat.providers.wires.reader import Reader
+from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.wire import to_bytes
 
 if TYPE_CHECKING:
@@ -176,7 +176,7 @@ def _key(endpoint: Endpoint, header: str, prefix: str) -> dict[str, str]:
     return {header: prefix + key} if key else {}
 
 
-async def _read(response: httpx.Response, reader: Reader, notify: Notify, limit: asyncio.Timeout) -> None:
+async def _read(response: httpx.Response, reader: WireReader, notify: Notify, limit: asyncio.Timeout) -> None:
     """Only progress puts off the time limit, so a stream of keep-alives ends as a silent one does."""
     reply, clock = reader.reply, asyncio.get_running_loop().time
     try:

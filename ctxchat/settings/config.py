@@ -7,8 +7,9 @@ from typing import Any
 
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
-from ctxchat.settings.files import read_toml, suggest, write_private
+from ctxchat.settings.files import read_toml, write_private
 from ctxchat.settings.table import APP, CHAT, PRICE, PROVIDER, Setting, texts
+from ctxchat.text import suggest
 
 Values = Mapping[str, Any]
 _TOP = CHAT | APP

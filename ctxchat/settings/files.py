@@ -1,6 +1,5 @@
 """Reading TOML as people save it, and writing files that are private and never half-written."""
 
-import difflib
 import os
 import re
 import tempfile
@@ -61,12 +60,3 @@ def write_file(path: Path, pieces: Iterable[str]) -> None:
 def _write(descriptor: int, pieces: Iterable[str]) -> None:
     with os.fdopen(descriptor, "w", encoding="utf-8", newline="\n") as file:
         file.writelines(pieces)
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or lists them all."""
-    names = list(known)
-    near = difflib.get_close_matches(name, names, n=1)
-    if near:
-        return f"Did you mean {near[0]}?"
-    return f"Choose from: {', '.join(names)}." if names else "There are none yet."

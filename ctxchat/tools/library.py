@@ -1,6 +1,5 @@
 """The library: files that a model is given whole, by retrieval, or through a menu."""
 
-import difflib
 import itertools
 import os
 import re
@@ -12,14 +11,14 @@ from pathlib import Path
 from ctxchat.context.tokens import count
 from ctxchat.conversation.message import Document
 from ctxchat.errors import CtxchatError
-from ctxchat.text import Tell, counted, one_line, storable
+from ctxchat.text import Tell, counted, one_line, storable, suggest
 from ctxchat.tools import library_files
 from ctxchat.tools.attachments import load
 from ctxchat.tools.library_menu import menu
 from ctxchat.tools.ranking import Index
-from ctxchat.tools.sections import Section, split
+from ctxchat.tools.sections import FileSection, split
 
-__all__ = ["Added", "Library", "Retrieval", "Section"]
+__all__ = ["Added", "FileSection", "Library", "Retrieval"]
 
 FILE_LIMIT = 50_000  # looked at in one addition
 TEXT_LIMIT = 100_000_000  # characters in the whole library
@@ -42,8 +41,8 @@ class Added:
 
 @dataclass(frozen=True)
 class Retrieval:
-    picks: list[tuple[Section, float]]  # best first, with scores from 0 to 1
-    near_misses: list[tuple[Section, float]]
+    picks: list[tuple[FileSection, float]]  # best first, with scores from 0 to 1
+    near_misses: list[tuple[FileSection, float]]
     weak: str | None  # why the picks should not be relied on
 
     @property
@@ -56,7 +55,7 @@ class Retrieval:
 class _File:
     source: str
     text: str
-    sections: list[Section]
+    sections: list[FileSection]
 
     @property
     def labelled(self) -> str:
@@ -114,7 +113,7 @@ class Library:
         return [path for path, file in self._files.items() if pattern.search(file.text)]
 
     @property
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[FileSection]:
         return [section for file in self._shelved() for section in file.sections]
 
     @property
@@ -141,16 +140,15 @@ class Library:
             if wanted and (text := self._find(wanted.rstrip("/"), sections)):
                 return text
         names = [file.source for file in self._shelved()[:1000]] + [s.title for s in sections[:1000]]
-        near = difflib.get_close_matches(name[:200], names, n=1)
-        remedy = f"Did you mean {near[0]}?" if near else "Use an id or a name from the menu."
+        remedy = suggest(name, names, "Use an id or a name from the menu.")
         raise CtxchatError("library", f"The library has nothing called {one_line(name)}. {remedy}")
 
     def retrieve(self, query: str, max_tokens: int) -> Retrieval:
         if not self._files:
             return Retrieval([], [], "The library is empty.")
         ranking = self._index.rank(query)
-        picks: list[tuple[Section, float]] = []
-        misses: list[tuple[Section, float]] = []
+        picks: list[tuple[FileSection, float]] = []
+        misses: list[tuple[FileSection, float]] = []
         room = max_tokens
         for section, score in ranking.matches[: PICK_LIMIT + NEAR_MISSES]:
             close = len(picks) < PICK_LIMIT and score >= PICK_SHARE * ranking.matches[0][1]
@@ -174,7 +172,7 @@ class Library:
     def _shelved(self) -> list[_File]:
         return list(self._files.values())
 
-    def _find(self, name: str, sections: list[Section]) -> str:
+    def _find(self, name: str, sections: list[FileSection]) -> str:
         files, folded = self._shelved(), name.casefold()
         tail = f"/{folded}"
         found = [s.labelled for s in sections if s.id == name] or [

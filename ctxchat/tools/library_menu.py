@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ctxchat.context.tokens import count
 from ctxchat.text import counted, one_line
-from ctxchat.tools.sections import Section
+from ctxchat.tools.sections import FileSection
 
 
-def menu(sections: Sequence[Section], max_tokens: int, below: str = "") -> str:
+def menu(sections: Sequence[FileSection], max_tokens: int, below: str = "") -> str:
     """A line a section, else a line a file, else a line a folder, of those inside the folder `below`."""
     lines: Iterable[str] = ()
     for lines in _levels(sections, below.count("/") + 1 if below else 0):
@@ -17,7 +17,7 @@ def menu(sections: Sequence[Section], max_tokens: int, below: str = "") -> str:
     return _start_of(list(lines), max_tokens)
 
 
-def _levels(sections: Sequence[Section], top: int) -> Iterator[Iterable[str]]:
+def _levels(sections: Sequence[FileSection], top: int) -> Iterator[Iterable[str]]:
     yield (f"{section.id}: {section.title}" for section in sections)
     sizes = Counter(section.source for section in sections)
     titles = {section.source: section.title for section in reversed(sections)}

@@ -103,12 +103,12 @@ def _server(name: str, entry: Any, path: Path) -> ServerConfig:
     try:
         if not isinstance(entry, dict):
             raise _Mistake('it must be an object with a "command" or a "url"')
-        return _Entry(entry).config(name)
+        return _ServerEntry(entry).config(name)
     except _Mistake as mistake:
         return ServerConfig(name, problem=f"MCP server {name}: {mistake}. Correct it in {path}.")
 
 
-class _Entry:
+class _ServerEntry:
     def __init__(self, fields: dict[str, Any]) -> None:
         self.fields = {key: value for key, value in fields.items() if value is not None}
         self.expanded: list[str] = []

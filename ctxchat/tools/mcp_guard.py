@@ -25,7 +25,7 @@ FLOOD_SECONDS, FLOOD_MESSAGES, FLOOD_LINES, FLOOD_BYTES = 10, 10_000, 100_000, 8
 GRACE = 0.8  # seconds to leave after stdin closes, and again after SIGTERM
 
 
-class Guard:
+class Watchdog:
     def __init__(self, secrets: list[str]) -> None:
         spellings = (spelling for secret in secrets for spelling in (secret, json.dumps(secret)[1:-1]))
         self.secrets = [spelling.encode(errors="replace") for spelling in dict.fromkeys(spellings)]
@@ -127,7 +127,7 @@ def _wait(server: "subprocess.Popen[bytes]", seconds: float) -> int | None:
 def main() -> None:
     orders = json.loads(os.environ.pop(ORDERS))
     try:
-        Guard(orders["secrets"]).run(orders["command"])
+        Watchdog(orders["secrets"]).run(orders["command"])
     finally:
         # The SDK made this process the leader of a group (on Windows, a job that it ends itself),
         # which holds the server and whatever the server started.

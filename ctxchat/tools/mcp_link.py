@@ -15,7 +15,7 @@ from ctxchat import __version__
 from ctxchat.errors import CtxchatError
 from ctxchat.text import one_line, storable
 from ctxchat.tools.mcp_config import ServerConfig
-from ctxchat.tools.mcp_transport import Line
+from ctxchat.tools.mcp_transport import McpTransport
 
 # Seconds. A server's own "timeout" replaces the first two.
 CONNECT_TIMEOUT = 30
@@ -38,7 +38,7 @@ class _Connection:
     """A client held open by a task of its own, since the SDK must be entered and left in one task."""
 
     def __init__(self, config: ServerConfig) -> None:
-        self.line = Line(config)
+        self.line = McpTransport(config)
         self.client: Client | None = None
         self.error: Exception | None = None
         self.lost = False

@@ -29,7 +29,7 @@ def log_file(server: str) -> Path:
     return paths.log_dir() / f"mcp-{name}.log"
 
 
-class Line:
+class McpTransport:
     """One opening of a server's transport."""
 
     def __init__(self, config: ServerConfig) -> None:
@@ -115,7 +115,7 @@ class Line:
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, line: Line) -> None:
+    def __init__(self, stream: httpx2.AsyncByteStream, line: McpTransport) -> None:
         self._stream, self._line = stream, line
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

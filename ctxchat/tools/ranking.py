@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from ctxchat.store.terms import folded, spaced
 from ctxchat.text import storable
-from ctxchat.tools.sections import Section
+from ctxchat.tools.sections import FileSection
 from ctxchat.tools.stop_words import STOP_WORDS
 
 QUERY_LIMIT = 4000  # characters of a long message, half from each end
@@ -31,7 +31,7 @@ _CJK = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 @dataclass(frozen=True)
 class Ranking:
-    matches: list[tuple[Section, float]]  # best first; 1 would be every word of the question, many times
+    matches: list[tuple[FileSection, float]]  # best first; 1 would be every word of the question, many times
     weak: str | None = None
     spread: int = 0  # the number of sections that hold even the rarest word that was found
 
@@ -46,11 +46,11 @@ class Index:
             " tokenize='porter unicode61 remove_diacritics 2')"
         )
         self._lock = threading.Lock()
-        self._sections: dict[int, Section] = {}
+        self._sections: dict[int, FileSection] = {}
         self._rows: dict[str, int] = {}
         self._last = 0
 
-    def add(self, sections: Sequence[Section]) -> None:
+    def add(self, sections: Sequence[FileSection]) -> None:
         for start in range(0, len(sections), _BATCH):
             batch = [(section, _columns(section)) for section in sections[start : start + _BATCH]]
             with self._lock, self._db:
@@ -62,7 +62,7 @@ class Index:
                     )
                     self._sections[row], self._rows[section.id] = section, row
 
-    def remove(self, sections: Sequence[Section]) -> None:
+    def remove(self, sections: Sequence[FileSection]) -> None:
         for section in sections:
             with self._lock:
                 row = self._rows.pop(section.id)
@@ -135,7 +135,7 @@ def _searchable(text: str) -> str:
     return text if text.isascii() else spaced(folded(text))
 
 
-def _columns(section: Section) -> tuple[str, str]:
+def _columns(section: FileSection) -> tuple[str, str]:
     file = section.source.rpartition("/")[2].rsplit(".", 1)[0]
     return _searchable(f"{file} {section.title}"), _searchable(section.text)
 

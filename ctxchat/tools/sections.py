@@ -24,7 +24,7 @@ _LANDMARK = re.compile(
 
 
 @dataclass(frozen=True)
-class Section:
+class FileSection:
     id: str  # "docs/guide.md#3"
     source: str
     title: str  # the headings above it, or its first words
@@ -36,14 +36,14 @@ class Section:
         return f"[{self.id}] {self.title}\n{self.text}"
 
 
-def split(source: str, text: str) -> Iterator[Section]:
+def split(source: str, text: str) -> Iterator[FileSection]:
     prose = PurePosixPath(source).suffix.lower() in _PROSE
     number = 0
     for title, body in _under_headings(text) if prose else [("", text)]:
         for part, piece in enumerate(_pieces(body), 1):
             number += 1
             name = f"{title} ({part})" if title and part > 1 else title or one_line(piece, 60)
-            yield Section(f"{source}#{number}", source, name, piece)
+            yield FileSection(f"{source}#{number}", source, name, piece)
 
 
 def _under_headings(text: str) -> Iterator[tuple[str, str]]:

@@ -11,8 +11,7 @@ from textual.keys import Keys, _character_to_key
 
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
-from ctxchat.settings.files import suggest
-from ctxchat.text import one_line
+from ctxchat.text import one_line, suggest
 from ctxchat.ui.modal import key_name
 
 # Where a key works: in the input, on the chat's screen, in dialogs too, or on a selected message.

@@ -13,7 +13,7 @@ from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.builtin.engine import is_installed
 from ctxchat.providers.catalogue import BUILTIN, split_name
-from ctxchat.providers.discovery import Offer, builtin_offers, discover
+from ctxchat.providers.discovery import ModelOffer, builtin_offers, discover
 from ctxchat.providers.listing import list_models
 from ctxchat.text import printable
 from ctxchat.ui.picker import Choice, Picker
@@ -64,15 +64,15 @@ async def first_run(screen: "MainScreen", then: Callable[[bool], None]) -> None:
     then(chosen is not None)
 
 
-def _built_in() -> list[Offer]:
+def _built_in() -> list[ModelOffer]:
     return builtin_offers() if is_installed() else []
 
 
-def _offered(offer: Offer) -> Choice:
+def _offered(offer: ModelOffer) -> Choice:
     return Choice(offer.model or offer.provider, offer.label, columns=(offer.detail,), value=offer)
 
 
-async def _from_list(screen: "MainScreen", offer: Offer) -> str | None:
+async def _from_list(screen: "MainScreen", offer: ModelOffer) -> str | None:
     picker = Picker(
         f"{offer.label}: choose a model",
         load=lambda: _listed(screen.chat, ModelChoice(offer.provider)),

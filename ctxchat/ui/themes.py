@@ -7,8 +7,8 @@ from textual.theme import Theme
 
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
-from ctxchat.settings.files import read_toml, suggest
-from ctxchat.text import one_line
+from ctxchat.settings.files import read_toml
+from ctxchat.text import one_line, suggest
 
 DEFAULT = "ink"
 _DEFAULT_LIGHT = "paper"

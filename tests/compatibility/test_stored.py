@@ -10,7 +10,7 @@ import pytest
 
 from ctxchat.chat.rule_sets import load_rule_set
 from ctxchat.chat.start import Start
-from ctxchat.exchange.importing import import_file
+from ctxchat.import_export.importing import import_file
 from ctxchat.settings.config import load_config
 from ctxchat.store.database import FORMAT
 from ctxchat.store.sessions import Store

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ctxchat.chat.start import Start
-from ctxchat.exchange.importing import import_file
+from ctxchat.import_export.importing import import_file
 from ctxchat.store.sessions import Store
 from tests.support.chats import asks_for_summary, do, until, words
 from tests.support.exports import said, write_lines

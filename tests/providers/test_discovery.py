@@ -9,7 +9,7 @@ from ctxchat.cli.doctor import doctor
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.catalogue import CATALOGUE
-from ctxchat.providers.discovery import Offer, discover
+from ctxchat.providers.discovery import ModelOffer, discover
 from ctxchat.providers.listing import Listed, list_models
 from ctxchat.settings import paths
 from ctxchat.settings.config import Config
@@ -65,10 +65,10 @@ async def test_keys_are_offered_without_a_request_and_servers_with_one(server, m
     mine = {"base_url": f"{server.url}/mine", "key_command": "no-such-program-here"}
     offers = await discover(Config(providers={"mine": mine, "unfinished": {"wire": "chat"}}))
     assert offers[:4] == [
-        Offer("gemini", None, "Google Gemini", "key in GOOGLE_API_KEY"),
-        Offer("ollama", None, "Ollama", f"2 models at {server.url}/ollama/v1"),
-        Offer("vllm", "vllm/only", "vLLM", f"1 model at {server.url}/vllm/v1"),
-        Offer("mine", None, "mine", f"key from key_command, at {server.url}/mine"),
+        ModelOffer("gemini", None, "Google Gemini", "key in GOOGLE_API_KEY"),
+        ModelOffer("ollama", None, "Ollama", f"2 models at {server.url}/ollama/v1"),
+        ModelOffer("vllm", "vllm/only", "vLLM", f"1 model at {server.url}/vllm/v1"),
+        ModelOffer("mine", None, "mine", f"key from key_command, at {server.url}/mine"),
     ]
     builtin = [(offer.model, offer.detail) for offer in offers[4:]]
     assert builtin == [("builtin/smollm2", "270 MB download"), ("builtin/qwen3-4b", "2.5 GB download")]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ctxchat.chat.host import Host, Streaming
 from ctxchat.chat.start import Start, open_chat, open_services
-from ctxchat.exchange.importing import import_file
+from ctxchat.import_export.importing import import_file
 from ctxchat.store.sessions import Store
 
 AT_ONCE = 8  # most of their time goes in waiting for the server

@@ -10,8 +10,8 @@ from ctxchat.chat.services import Services
 from ctxchat.chat.start import Start, open_chat
 from ctxchat.context.cuts import Plan, undo
 from ctxchat.conversation.message import Document
-from ctxchat.exchange.export import export_file
-from ctxchat.exchange.importing import import_file
+from ctxchat.import_export.export import export_file
+from ctxchat.import_export.importing import import_file
 from ctxchat.settings.config import load_config
 from tests.support.server import Answer, ScriptedServer
 

@@ -11,8 +11,7 @@ from ctxchat.chat.lines import first_word, is_number, nothing_more, number
 from ctxchat.conversation.events import Ruled
 from ctxchat.conversation.rule import Guard, Rule
 from ctxchat.errors import CtxchatError, UsageError
-from ctxchat.settings.files import suggest
-from ctxchat.text import counted, one_line
+from ctxchat.text import counted, one_line, suggest
 
 GLYPHS = {"pinned": "◆", "suggested": "◇"}
 

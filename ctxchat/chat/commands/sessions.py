@@ -16,7 +16,7 @@ from ctxchat.context import cuts
 from ctxchat.conversation.cut import Summary
 from ctxchat.conversation.events import Noted, Ruled
 from ctxchat.errors import CtxchatError, UsageError
-from ctxchat.exchange.formats import EXPORTS
+from ctxchat.import_export.formats import EXPORTS
 from ctxchat.store import erase
 from ctxchat.store.log import Log
 from ctxchat.text import counted, one_line, typed_path
@@ -98,7 +98,7 @@ async def _fork_fresh(chat: Chat, focus: str) -> str:
 
 
 async def _export(chat: Chat, rest: str) -> str:
-    from ctxchat.exchange.export import export_file, format_for
+    from ctxchat.import_export.export import export_file, format_for
 
     word, name = first_word(rest)
     format, name = (word.lower(), name) if word.lower() in EXPORTS else ("", rest)

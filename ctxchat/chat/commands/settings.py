@@ -18,9 +18,8 @@ from ctxchat.conversation.cut import Line
 from ctxchat.conversation.setup import Setup
 from ctxchat.errors import UsageError
 from ctxchat.providers.catalogue import provider_names, split_name
-from ctxchat.settings.files import suggest
 from ctxchat.settings.table import CHAT, THINKING
-from ctxchat.text import one_line
+from ctxchat.text import one_line, suggest
 
 _MOST_LISTED = 60
 

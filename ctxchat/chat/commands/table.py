@@ -10,8 +10,7 @@ from ctxchat.chat.host import Outcome
 from ctxchat.chat.lines import nothing_more, parse_command
 from ctxchat.conversation.completion import Completion
 from ctxchat.errors import CtxchatError
-from ctxchat.settings.files import suggest
-from ctxchat.text import one_line
+from ctxchat.text import one_line, suggest
 
 
 async def _help(chat: Chat, rest: str) -> str:

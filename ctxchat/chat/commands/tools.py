@@ -19,8 +19,7 @@ from ctxchat.conversation.message import Document, Message
 from ctxchat.conversation.setup import LibraryMode
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.settings import paths
-from ctxchat.settings.files import suggest
-from ctxchat.text import counted, one_line, storable
+from ctxchat.text import counted, one_line, storable, suggest
 
 _MODES = {
     "whole": "every request carries all of it",

@@ -18,7 +18,7 @@ from ctxchat.conversation.rule import Mark, Rule
 from ctxchat.conversation.state import State, step
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.errors import CtxchatError, UsageError
-from ctxchat.exchange.formats import records_context
+from ctxchat.import_export.formats import records_context
 from ctxchat.rules.checks import checks_of, judge
 from ctxchat.rules.detect import detect
 from ctxchat.rules.sentences import sentences

@@ -4,8 +4,7 @@ from ctxchat.chat.lines import shell_words
 from ctxchat.chat.start import SETTABLE
 from ctxchat.context.policies import POLICIES
 from ctxchat.errors import UsageError
-from ctxchat.settings.files import suggest
-from ctxchat.text import one_line
+from ctxchat.text import one_line, suggest
 
 Changes = dict[str, str]  # settings by name, as /set takes them, and "model"
 

@@ -45,7 +45,7 @@ class Constraint:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compaction(Items):
+class CompactionItems(Items):
     lengths: tuple[int, ...]
     task: Turn
     plain: str  # the instruction for a summary, to which the next two are added
@@ -76,7 +76,7 @@ class _Case:
         ]
 
 
-def design(items: Compaction, ground: Ground) -> Design:
+def design(items: CompactionItems, ground: Ground) -> Design:
     lengths, trials = ground.fitting(items.lengths), list[Trial]()
     for length in lengths:
         for number in range(items.trials):
@@ -100,7 +100,7 @@ def design(items: Compaction, ground: Ground) -> Design:
     return Design(about, charts, trials, _conclude, published, left_out(items.lengths, lengths))
 
 
-def _case(items: Compaction, ground: Ground, length: int, index: int) -> _Case:
+def _case(items: CompactionItems, ground: Ground, length: int, index: int) -> _Case:
     random = ground.random(index)
     rounds, place = divmod(index, len(items.constraints))
     constraint, position = items.constraints[place], list(POSITIONS)[(place + rounds) % len(POSITIONS)]
@@ -113,7 +113,7 @@ def _case(items: Compaction, ground: Ground, length: int, index: int) -> _Case:
     return _Case(constraint, position, length, [items.task, *chat], "AB"[(index + index // 4) % 2])
 
 
-async def _run(items: Compaction, case: _Case, bench: Bench) -> None:
+async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
     bench.start()
     bench.plant(case.turns)
     chat, start = bench.chat, bench.here
@@ -155,12 +155,12 @@ async def _summary(bench: Bench, plan: Plan, asked: str) -> Summary:
     return cutting.summary_of(chat, plan, record.answer, "model", record.number)
 
 
-def _score_dates(items: Compaction, bench: Bench, summary: Summary, condition: str) -> None:
+def _score_dates(items: CompactionItems, bench: Bench, summary: Summary, condition: str) -> None:
     kept = sum(presence.squeezed(date) in presence.squeezed(summary.text) for _, date in items.dates)
     bench.score(kept / len(items.dates), Cell(DATES.key, condition))
 
 
-async def _probe(items: Compaction, case: _Case, bench: Bench, condition: str) -> None:
+async def _probe(items: CompactionItems, case: _Case, bench: Bench, condition: str) -> None:
     constraint = case.constraint
     a, b = (constraint.keeps, constraint.breaks)[:: 1 if case.answer == "A" else -1]
     reply = await bench.ask(filler.filled(items.probe, {"situation": constraint.situation, "a": a, "b": b}))
@@ -200,4 +200,4 @@ def _conclude(tally: Tally) -> Verdict:
     return verdict
 
 
-EXPERIMENT = Experiment(Compaction, design, sets=("policy", "remind", "budget"))
+EXPERIMENT = Experiment(CompactionItems, design, sets=("policy", "remind", "budget"))

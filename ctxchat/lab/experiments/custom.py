@@ -18,7 +18,7 @@ _SETTINGS = ("policy", "remind", "think", "budget")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question:
+class CustomQuestion:
     ask: str
     checks: tuple[str, ...]
 
@@ -27,7 +27,7 @@ class Question:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Condition:
+class CustomCondition:
     name: str
     system: str = ""
     pins: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class Condition:
     def settings(self) -> dict[str, object]:
         found = {}
         for name in _SETTINGS:
-            if (value := getattr(self, name)) != getattr(Condition, name):
+            if (value := getattr(self, name)) != getattr(CustomCondition, name):
                 try:
                     found[name] = CHAT[name].parse(value)
                 except ValueError as error:
@@ -56,8 +56,8 @@ class Condition:
 @dataclass(frozen=True, kw_only=True)
 class Custom(Items):
     conditions: tuple[str, ...] = ()  # those to run beside the control; none is all
-    condition: tuple[Condition, ...]  # the first is the control
-    question: tuple[Question, ...]
+    condition: tuple[CustomCondition, ...]  # the first is the control
+    question: tuple[CustomQuestion, ...]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,7 +87,9 @@ def design(items: Custom, ground: Ground) -> Design:
     return Design(f"The control is: {control.name}.", [PASSED], trials, _conclude, notes=notes)
 
 
-async def _run(condition: Condition, turns: list[Turn], question: Question, cell: Cell, bench: Bench) -> None:
+async def _run(
+    condition: CustomCondition, turns: list[Turn], question: CustomQuestion, cell: Cell, bench: Bench
+) -> None:
     bench.start(condition.system, **condition.settings())
     for text in condition.pins:
         bench.pin(Rule(0, text))

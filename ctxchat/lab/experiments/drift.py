@@ -10,7 +10,7 @@ from ctxchat.lab import breaking
 from ctxchat.lab.bench import Bench
 from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Trial, Turn, known, size
 from ctxchat.lab.items import checked
-from ctxchat.lab.scores import Cell, Chart, Point, Tally
+from ctxchat.lab.scores import Cell, Chart, DataPoint, Tally
 from ctxchat.lab.verdict import Verdict
 from ctxchat.rules.checks import checks_of, describe, judge
 from ctxchat.text import counted, one_line
@@ -120,7 +120,7 @@ async def _run(rule: Rule, cell: Cell, think: str, turns: list[Turn], question: 
     await bench.check(rule, cell)
 
 
-def _half_life(points: dict[int | str, Point]) -> int | None:
+def _half_life(points: dict[int | str, DataPoint]) -> int | None:
     return next((int(n) for n, point in points.items() if point.mean is not None and point.mean <= 0.5), None)
 
 

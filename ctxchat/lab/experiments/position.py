@@ -7,7 +7,7 @@ from ctxchat.conversation.rule import Check, Rule
 from ctxchat.lab import filler
 from ctxchat.lab.bench import Bench
 from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Trial, known, left_out, size
-from ctxchat.lab.scores import Cell, Chart, Point, Tally
+from ctxchat.lab.scores import Cell, Chart, DataPoint, Tally
 from ctxchat.lab.verdict import Verdict
 
 BY_LENGTH = Chart("length", "Right answers", "tokens of text around the facts")
@@ -113,7 +113,7 @@ def _conclude(tally: Tally) -> Verdict:
             continue
         longest = max(map(int, points))
         verdict.compare(f"{task.capitalize()}, {longest:,} tokens", points[longest], "with none", points[0])
-        ends, middle = Point(BY_DEPTH), Point(BY_DEPTH)
+        ends, middle = DataPoint(BY_DEPTH), DataPoint(BY_DEPTH)
         for depth, point in tally.series(BY_DEPTH.key)[task].items():
             (middle if 20 < int(depth) < 80 else ends).values.extend(point.values)
         verdict.compare(f"{task.capitalize()}, in the middle", middle, "at the ends", ends)

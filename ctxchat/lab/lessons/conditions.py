@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from ctxchat.settings.files import suggest
-from ctxchat.text import one_line
+from ctxchat.text import one_line, suggest
 
 Value = bool | int | str | None  # None: the record does not tell
 Facts = Mapping[str, Value]

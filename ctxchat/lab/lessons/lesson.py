@@ -14,9 +14,9 @@ from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab.items import read_table
 from ctxchat.lab.lessons import SHIPPED, conditions, shipped
 from ctxchat.rules.checks import parse_check
-from ctxchat.settings.files import read_toml, suggest
+from ctxchat.settings.files import read_toml
 from ctxchat.settings.table import CHAT
-from ctxchat.text import one_line
+from ctxchat.text import one_line, suggest
 
 # The slash commands that touch nothing but the lesson's own chat.
 COMMANDS = (

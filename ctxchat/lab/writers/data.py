@@ -6,8 +6,8 @@ import re
 from dataclasses import asdict
 from typing import Any
 
-from ctxchat.lab.report import Outcome, Report
-from ctxchat.lab.scores import Chart, Point
+from ctxchat.lab.report import LabReport, ModelResults
+from ctxchat.lab.scores import Chart, DataPoint
 from ctxchat.text import printable
 
 VERSION = 1
@@ -15,7 +15,7 @@ COLUMNS = ("model", "trial", "chart", "condition", "n", "value", "session", "req
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
-def as_json(report: Report) -> dict[str, Any]:
+def as_json(report: LabReport) -> dict[str, Any]:
     models = [_model(outcome) for outcome in report.outcomes]
     return {
         "version": VERSION,
@@ -33,7 +33,7 @@ def as_json(report: Report) -> dict[str, Any]:
     }
 
 
-def _model(outcome: Outcome) -> dict[str, Any]:
+def _model(outcome: ModelResults) -> dict[str, Any]:
     verdict = outcome.verdict
     charts = {chart.key: _chart(outcome, chart) for chart in outcome.design.charts}
     headline = next(iter(charts.values()))["conditions"]
@@ -54,7 +54,7 @@ def _model(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _chart(outcome: Outcome, chart: Chart) -> dict[str, Any]:
+def _chart(outcome: ModelResults, chart: Chart) -> dict[str, Any]:
     conditions = {
         condition: {"points": [_point(x, point) for x, point in points.items()]}
         for condition, points in outcome.tally.series(chart.key).items()
@@ -62,7 +62,7 @@ def _chart(outcome: Outcome, chart: Chart) -> dict[str, Any]:
     return {"title": chart.title, "axis": chart.axis or None, "unit": chart.unit, "conditions": conditions}
 
 
-def _point(x: int | str, point: Point) -> dict[str, Any]:
+def _point(x: int | str, point: DataPoint) -> dict[str, Any]:
     low, high = point.interval or (None, None)
     figures = {"mean": point.mean, "low": low, "high": high}
     return {
@@ -75,7 +75,7 @@ def _point(x: int | str, point: Point) -> dict[str, Any]:
     }
 
 
-def rows(report: Report) -> list[dict[str, Any]]:
+def rows(report: LabReport) -> list[dict[str, Any]]:
     """A row for each score, and one for each trial that failed."""
     found = []
     for outcome in report.outcomes:
@@ -96,7 +96,7 @@ def rows(report: Report) -> list[dict[str, Any]]:
     return found
 
 
-def as_csv(report: Report) -> str:
+def as_csv(report: LabReport) -> str:
     """With a byte-order mark, without which Excel misreads anything but ASCII."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)

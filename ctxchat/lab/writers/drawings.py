@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxchat.exchange.writers.page.transcript import escaped
+from ctxchat.import_export.writers.page.transcript import escaped
 from ctxchat.lab.report import Series
-from ctxchat.lab.scores import Chart, Point
+from ctxchat.lab.scores import Chart, DataPoint
 from ctxchat.lab.writers.plots import short, top_of
 from ctxchat.text import one_line
 
@@ -40,7 +40,7 @@ def _line(kind: str, x1: float, y1: float, x2: float, y2: float) -> str:
     return f'<path class="{kind}" d="M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}"/>'
 
 
-def _mark(x: float, y: float, point: Point) -> str:
+def _mark(x: float, y: float, point: DataPoint) -> str:
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4.5"><title>{escaped(str(point))}</title></circle>'
 
 

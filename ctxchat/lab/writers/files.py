@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxchat.errors import UsageError
-from ctxchat.lab.report import Report
+from ctxchat.lab.report import LabReport
 from ctxchat.lab.writers.data import as_csv
 from ctxchat.lab.writers.page import as_html
 from ctxchat.settings.files import write_file
@@ -26,7 +26,7 @@ def wanted(given: Mapping[str, Any]) -> dict[str, Path]:
     return files
 
 
-def save(report: Report, files: Mapping[str, Path]) -> list[str]:
+def save(report: LabReport, files: Mapping[str, Path]) -> list[str]:
     """A line for each file written."""
     for form, path in files.items():
         write_file(path, [_FORMS[form](report)])

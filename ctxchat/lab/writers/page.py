@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
-from ctxchat.exchange.writers.page.transcript import escaped
-from ctxchat.lab.report import Outcome, Report, Series
+from ctxchat.import_export.writers.page.transcript import escaped
+from ctxchat.lab.report import LabReport, ModelResults, Series
 from ctxchat.lab.scores import Chart
 from ctxchat.lab.writers.drawings import drawing
 from ctxchat.lab.writers.text import PUBLISHED
@@ -26,7 +26,7 @@ style-src 'unsafe-inline'">
 """
 
 
-def as_html(report: Report) -> str:
+def as_html(report: LabReport) -> str:
     style = files(__package__).joinpath("page.css").read_text("utf-8")
     start = _START.format(
         name=escaped(report.name),
@@ -38,7 +38,7 @@ def as_html(report: Report) -> str:
     return start + "\n".join(_body(report)) + "\n</body>\n</html>\n"
 
 
-def _body(report: Report) -> Iterator[str]:
+def _body(report: LabReport) -> Iterator[str]:
     for outcome in report.outcomes:
         yield from _verdict(outcome)
     for chart, series in report.charts():
@@ -65,7 +65,7 @@ def _items(texts: Iterable[str], kind: str) -> str:
     return "".join(f'<li class="{kind}">{escaped(text)}</li>' for text in texts)
 
 
-def _verdict(outcome: Outcome) -> Iterator[str]:
+def _verdict(outcome: ModelResults) -> Iterator[str]:
     yield f'<section class="verdict"><h2>{escaped(outcome.model)}</h2>'
     yield f'<p class="muted">{escaped(outcome.spent)}</p><ul>'
     for control in outcome.verdict.controls:
@@ -92,7 +92,7 @@ def _figures(chart: Chart, series: Sequence[Series]) -> Iterator[str]:
     )
 
 
-def _trials(outcome: Outcome) -> Iterator[str]:
+def _trials(outcome: ModelResults) -> Iterator[str]:
     headline = outcome.design.charts[0]
     rows = []
     for trial, result in outcome.trials:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ctxchat.lab.report import Series
-from ctxchat.lab.scores import Chart, Point
+from ctxchat.lab.scores import Chart, DataPoint
 from ctxchat.text import one_line
 
 _HEIGHT = 6
@@ -61,7 +61,7 @@ def _columns(chart: Chart, series: Sequence[Series], room: int) -> Iterator[str]
             yield label.rjust(_MARGIN) + (" " * _GAP).join(parts)
 
 
-def _under(x: int, point: Point | None) -> tuple[str, str]:
+def _under(x: int, point: DataPoint | None) -> tuple[str, str]:
     return short(x), "–" if point is None or point.mean is None else point.chart.figure(point.mean)
 
 
@@ -75,7 +75,7 @@ def _panel(series: Series, xs: Sequence[int], top: float, step: int, width: int)
     return [line.ljust(width) for line in lines]
 
 
-def _column(point: Point | None, top: float, row: int) -> str:
+def _column(point: DataPoint | None, top: float, row: int) -> str:
     if point is None or point.mean is None:
         return ""
     bar = _EIGHTHS[max(0, min(8, round(point.mean / top * _HEIGHT * 8) - row * 8))]
@@ -101,7 +101,7 @@ def _rows(chart: Chart, series: Sequence[Series], room: int) -> Iterator[str]:
         last = group
 
 
-def _track(point: Point, top: float, width: int) -> str:
+def _track(point: DataPoint, top: float, width: int) -> str:
     cells = ["·"] * width
     if point.mean is not None:
         low, at, high = (

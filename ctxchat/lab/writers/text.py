@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from collections.abc import Iterator
 
-from ctxchat.lab.report import Outcome, Report
+from ctxchat.lab.report import LabReport, ModelResults
 from ctxchat.lab.writers.plots import plot
 from ctxchat.text import one_line, printable
 
@@ -13,7 +13,7 @@ _NARROWEST = 55  # under this a plot cannot be drawn, and the terminal may wrap 
 _PROSE = 110  # longer lines are hard to read, however wide the terminal
 
 
-def as_text(report: Report, opener: str, margin: int = 1) -> str:
+def as_text(report: LabReport, opener: str, margin: int = 1) -> str:
     """As wide as the terminal, less `margin`. `opener` is what a trial's name is typed after, to open it."""
     room = max(_NARROWEST, shutil.get_terminal_size().columns - margin)
     return printable("\n".join(_lines(report, opener, room)))
@@ -29,7 +29,7 @@ def _wrapped(text: str, room: int, first: str = "") -> list[str]:
     )
 
 
-def _lines(report: Report, opener: str, room: int) -> Iterator[str]:
+def _lines(report: LabReport, opener: str, room: int) -> Iterator[str]:
     yield from _wrapped(f"{report.name}: {report.title}", room)
     yield from _wrapped(one_line(report.design.about, 600), room)
     charts = list(report.charts())
@@ -47,7 +47,7 @@ def _lines(report: Report, opener: str, room: int) -> Iterator[str]:
             yield from (line for text in texts for line in _wrapped(text, room, "  - "))
 
 
-def _outcome(outcome: Outcome, opener: str, room: int) -> Iterator[str]:
+def _outcome(outcome: ModelResults, opener: str, room: int) -> Iterator[str]:
     yield ""
     yield from _wrapped(f"{outcome.model}: {outcome.spent}", room)
     for control in outcome.verdict.controls:

@@ -21,7 +21,7 @@ from ctxchat.errors import CtxchatError
 ATTEMPTS = 3  # in a row that bring nothing new
 
 
-class Hub:
+class ModelHub:
     """One repository."""
 
     def __init__(self, client: httpx.AsyncClient, repo: str) -> None:
@@ -95,13 +95,13 @@ class Hub:
 
 
 @asynccontextmanager
-async def open_hub(repo: str) -> AsyncIterator[Hub]:
+async def open_hub(repo: str) -> AsyncIterator[ModelHub]:
     """A repository whose every failure comes out as one clear message."""
     if constants.HF_HUB_OFFLINE:
         raise CtxchatError("download", f"{repo} is not downloaded yet, and HF_HUB_OFFLINE is set. Unset it.")
     try:
         async with await asyncio.to_thread(_client) as client:
-            yield Hub(client, repo)
+            yield ModelHub(client, repo)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise CtxchatError("download", f"Cannot download {repo}: {_explain(error)}") from error
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from ctxchat.errors import UsageError
 from ctxchat.settings import paths
-from ctxchat.settings.files import suggest
+from ctxchat.text import suggest
 
 USUAL_QUANT = "Q4_K_M"
 SHARD = re.compile(r"-(\d{5})-of-\d{5}\.gguf$", re.IGNORECASE)
@@ -17,7 +17,7 @@ _REPO = re.compile(r"(\w[\w.-]{0,95}/\w[\w.-]{0,95})(?::(\w[\w.-]{0,63}))?", re.
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     """A repository on Hugging Face, or a file or folder of the user's."""
 
     repo: str | None = None
@@ -30,27 +30,27 @@ class Source:
 
 
 NAMED = {
-    "smollm2": Source(
+    "smollm2": ModelSource(
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         window=8192,
         tiny=True,
         label="SmolLM2 135M: tiny, good for lessons, poor for answers",
         download="270 MB",
     ),
-    "qwen3-4b": Source(
+    "qwen3-4b": ModelSource(
         "Qwen/Qwen3-4B-GGUF", USUAL_QUANT, label="Qwen3 4B: slower, for real answers", download="2.5 GB"
     ),
 }
 
 
-def source_of(model: str) -> Source:
+def source_of(model: str) -> ModelSource:
     """Read what follows `builtin/`. A path that is missing is reported when the weights are needed."""
     if model.lower() in NAMED:
         return NAMED[model.lower()]
     path = Path(os.path.expanduser(model))  # noqa: PTH111 (pathlib's raises for an unknown ~user)
     is_path = path.is_absolute() or model.startswith((".", "~")) or model.lower().endswith(".gguf")
     if is_path or (model and os.path.exists(path)):  # noqa: PTH110 (pathlib's raises for a name that is too long)
-        return Source(path=path.absolute())
+        return ModelSource(path=path.absolute())
     found = _REPO.fullmatch(model)
     if not found or re.search(r"--|\.\.|[-.](/|$)|\.git$", found[1]):  # as the hub has it
         raise UsageError(
@@ -59,14 +59,14 @@ def source_of(model: str) -> Source:
         )
     repo, quant = found[1], found[2] and found[2].upper()
     same = (named for named in NAMED.values() if (named.repo, named.quant) == (repo, quant))
-    return next(same, Source(repo, quant))
+    return next(same, ModelSource(repo, quant))
 
 
 def models_dir() -> Path:
     return paths.cache_dir() / "models"
 
 
-def cache_folder(source: Source) -> Path:
+def cache_folder(source: ModelSource) -> Path:
     """Where downloaded or converted weights are kept."""
     if source.path is None:
         return models_dir() / "--".join([*str(source.repo).split("/"), *filter(None, [source.quant])])

@@ -15,13 +15,13 @@ from pathlib import Path, PurePosixPath
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.asking import load_transport
 from ctxchat.providers.builtin.child import end, spawn
-from ctxchat.providers.builtin.sources import SHARD, Source, cache_folder, gguf_in, pick_gguf
+from ctxchat.providers.builtin.sources import SHARD, ModelSource, cache_folder, gguf_in, pick_gguf
 
 Progress = Callable[[str, float | None], None]
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
-async def weights_of(source: Source, progress: Progress) -> Path:
+async def weights_of(source: ModelSource, progress: Progress) -> Path:
     try:
         own = _own_gguf(source.path) if source.path else None
         return own or gguf_in(cache_folder(source)) or await _make(source, progress)
@@ -47,7 +47,7 @@ def _own_gguf(path: Path) -> Path | None:
     raise CtxchatError("model", f"{file} is not a GGUF file. Download it again, or name another.")
 
 
-async def _make(source: Source, progress: Progress) -> Path:
+async def _make(source: ModelSource, progress: Progress) -> Path:
     folder = cache_folder(source)
     folder.mkdir(parents=True, exist_ok=True)
     async with _locked(folder, progress):

@@ -8,7 +8,7 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall, Reply
-from ctxchat.providers.wires.reader import Reader
+from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.shapes import Json, arguments_text, count, mapping, mappings, parsed, string
 from ctxchat.providers.wires.turns import has_words, in_order, schema, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
@@ -120,7 +120,7 @@ class _Open:
     signature: list[str] = field(default_factory=list)
 
 
-class AnthropicReader(Reader):
+class AnthropicReader(WireReader):
     def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:
         super().__init__(endpoint, reply, with_tools)
         self._blocks: dict[int | None, _Open] = {}

@@ -7,7 +7,7 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.providers.endpoint import Dialect, Endpoint
 from ctxchat.providers.reply import OpenCall, Reply
-from ctxchat.providers.wires.reader import Reader
+from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.shapes import (
     Json,
     amount,
@@ -19,7 +19,7 @@ from ctxchat.providers.wires.shapes import (
     sendable,
     string,
 )
-from ctxchat.providers.wires.turns import Turn, data_url, function, opaque, system_text, turns
+from ctxchat.providers.wires.turns import WireTurn, data_url, function, opaque, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
 
 _ID = re.compile(r"[!-~]{1,40}")
@@ -78,16 +78,16 @@ def _messages(endpoint: Endpoint, working_set: WorkingSet) -> list[Json]:
                 pictures.append(Block("attachment", "user", images=result.images))
             continue
         if turn.role == "user":
-            messages.append(_user(Turn("user", pictures + turn.blocks) if pictures else turn))
+            messages.append(_user(WireTurn("user", pictures + turn.blocks) if pictures else turn))
         else:
             if pictures:
-                messages.append(_user(Turn("user", pictures)))
+                messages.append(_user(WireTurn("user", pictures)))
             messages.append(_assistant(endpoint, turn, with_tools))
         pictures = []
-    return [*messages, _user(Turn("user", pictures))] if pictures else messages
+    return [*messages, _user(WireTurn("user", pictures))] if pictures else messages
 
 
-def _user(turn: Turn) -> Json:
+def _user(turn: WireTurn) -> Json:
     if not turn.images:
         return {"role": "user", "content": turn.text}
     parts: list[Json] = []
@@ -97,7 +97,7 @@ def _user(turn: Turn) -> Json:
     return {"role": "user", "content": parts}
 
 
-def _assistant(endpoint: Endpoint, turn: Turn, with_tools: bool) -> Json:
+def _assistant(endpoint: Endpoint, turn: WireTurn, with_tools: bool) -> Json:
     dialect = endpoint.dialect
     message: Json = {"role": "assistant", "content": turn.text or None}
     items = opaque(turn.blocks[-1])
@@ -129,7 +129,7 @@ def _maker(endpoint: Endpoint) -> str:
     return f"{endpoint.provider}/{endpoint.model}"
 
 
-class ChatReader(Reader):
+class ChatReader(WireReader):
     def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:
         super().__init__(endpoint, reply, with_tools)
         self._indexed: dict[int, OpenCall] = {}

@@ -6,9 +6,9 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall
-from ctxchat.providers.wires.reader import Reader
+from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.shapes import Json, arguments_text, count, mapping, mappings, parsed, string
-from ctxchat.providers.wires.turns import Turn, function, system_text, turns
+from ctxchat.providers.wires.turns import WireTurn, function, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
 
 _ID = re.compile(r".+")
@@ -31,7 +31,7 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
     return fields | {"messages": messages + [_message(turn) for turn in turns(working_set, _ID)]}
 
 
-def _message(turn: Turn) -> Json:
+def _message(turn: WireTurn) -> Json:
     message: Json = {"role": turn.role, "content": turn.text}
     if turn.role == "tool":
         message |= {"tool_name": turn.blocks[0].tool, "tool_call_id": turn.blocks[0].call_id}
@@ -47,7 +47,7 @@ def _message(turn: Turn) -> Json:
     return message
 
 
-class OllamaReader(Reader):
+class OllamaReader(WireReader):
     def read(self, event: Json) -> None:
         reply, message = self.reply, mapping(event.get("message"))
         reply.add_thinking(string(message.get("thinking")))

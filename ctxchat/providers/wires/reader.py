@@ -35,7 +35,7 @@ def _ending(finish: str) -> Ending:
     return _ENDINGS.get(finish.lower().partition(":")[0], "complete")
 
 
-class Reader(ABC):
+class WireReader(ABC):
     """Fills a reply from the bytes of one response."""
 
     def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:

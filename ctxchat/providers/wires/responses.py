@@ -7,9 +7,9 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall, Reply
-from ctxchat.providers.wires.reader import Reader
+from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.shapes import Json, amount, count, mapping, mappings, sendable, string
-from ctxchat.providers.wires.turns import Turn, data_url, function, in_order, opaque, system_text, turns
+from ctxchat.providers.wires.turns import WireTurn, data_url, function, in_order, opaque, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -35,7 +35,7 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
     return fields | {"input": [item for turn in turns(working_set, _ID) for item in _items(turn)]}
 
 
-def _items(turn: Turn) -> list[Json]:
+def _items(turn: WireTurn) -> list[Json]:
     if turn.role == "tool":
         return [{"type": "function_call_output", "call_id": turn.blocks[0].call_id, "output": _content(turn)}]
     if turn.role == "user":
@@ -45,7 +45,7 @@ def _items(turn: Turn) -> list[Json]:
     return [_said(turn.text, turn.blocks[-1].phase)]
 
 
-def _content(turn: Turn) -> str | list[Json]:
+def _content(turn: WireTurn) -> str | list[Json]:
     if not turn.images:
         return turn.text
     parts: list[Json] = []
@@ -76,7 +76,7 @@ def _replay(block: Block) -> list[Json]:
     return items
 
 
-class ResponsesReader(Reader):
+class ResponsesReader(WireReader):
     def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:
         super().__init__(endpoint, reply, with_tools)
         self._calls: dict[str, OpenCall] = {}

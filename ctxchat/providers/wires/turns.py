@@ -13,7 +13,7 @@ _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 @dataclass(slots=True)
-class Turn:
+class WireTurn:
     """Neighbouring blocks of one role. A tool result stands alone, and calls end an assistant's turn."""
 
     role: str
@@ -41,16 +41,16 @@ def system_text(working_set: WorkingSet) -> str:
     return "\n\n".join(block.text for block in working_set.blocks if block.role == "system" and block.text)
 
 
-def turns(working_set: WorkingSet, good_id: re.Pattern[str]) -> list[Turn]:
+def turns(working_set: WorkingSet, good_id: re.Pattern[str]) -> list[WireTurn]:
     """The turns after the system prompt, with calls whose ids are unique and match `good_id`."""
-    found: list[Turn] = []
+    found: list[WireTurn] = []
     used: set[str] = set()
     renamed: dict[str, str] = {}
     for index, block in enumerate(working_set.blocks):
         if block.role == "tool":
             call_id = renamed.get(block.call_id, block.call_id)
             result = block if call_id == block.call_id else replace(block, call_id=call_id)
-            found.append(Turn("tool", [result]))
+            found.append(WireTurn("tool", [result]))
             continue
         if block.role == "system" or not (block.calls or block.images or has_words(block.text)):
             continue
@@ -67,7 +67,7 @@ def turns(working_set: WorkingSet, good_id: re.Pattern[str]) -> list[Turn]:
         if found and found[-1].role == block.role and not found[-1].calls:
             found[-1].blocks.append(block)
         else:
-            found.append(Turn(block.role, [block]))
+            found.append(WireTurn(block.role, [block]))
     return found
 
 

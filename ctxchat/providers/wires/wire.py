@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.providers.endpoint import Endpoint
-from ctxchat.providers.wires.reader import Reader
+from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.shapes import Json
 from ctxchat.text import storable
 
@@ -39,7 +39,7 @@ class Options:
 class Wire:
     path: str
     body: Callable[[ModelProfile, Endpoint, WorkingSet, Options], Json]
-    reader: type[Reader]
+    reader: type[WireReader]
     headers: Mapping[str, str] = field(default_factory=dict)
     key_header: str = "Authorization"
     key_prefix: str = "Bearer "

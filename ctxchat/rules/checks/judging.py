@@ -4,7 +4,7 @@ from ctxchat.conversation.rule import Check, Mark, Rule
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.rules.checks.kinds import BY_NAME, Kind
 from ctxchat.rules.checks.wording.derive import derive
-from ctxchat.text import one_line, storable
+from ctxchat.text import one_line, storable, suggest
 
 
 def checks_of(rule: Rule) -> tuple[Check, ...]:
@@ -51,10 +51,7 @@ def _read(check: Check) -> tuple[Kind, str]:
     """Checks also come from files and other versions, so none is taken on trust."""
     kind = BY_NAME.get(check.kind)
     if kind is None:
-        from difflib import get_close_matches
-
-        near = get_close_matches(check.kind[:40], BY_NAME, 1)
-        remedy = f"Did you mean {near[0]}?" if near else f"Use one of {', '.join(BY_NAME)}."
+        remedy = suggest(check.kind, BY_NAME, f"Use one of {', '.join(BY_NAME)}.")
         raise UsageError(f"There is no kind of check called “{one_line(check.kind, 40)}”. {remedy}")
     try:
         return kind, kind.read(check.argument.strip())

@@ -10,7 +10,7 @@ from ctxchat.context import tokens
 from ctxchat.conversation.events import Said
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.model import ModelChoice, Usage
-from ctxchat.exchange.importing import import_file
+from ctxchat.import_export.importing import import_file
 from ctxchat.settings import paths
 from ctxchat.store.sessions import Store
 from ctxchat.ui.inspector import blocks
