@@ -9,6 +9,8 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from ctxchat.tex import escape_math
+
 _LONGEST = 100_000  # characters; a longer text is shown as it was written
 _MOST_CELLS = 200_000  # a table's short rows are filled out, so a small text can hold very many
 _MOST_GROWTH = 30
@@ -41,7 +43,7 @@ def as_html(text: str) -> str | None:
     if not _affordable(text):
         return None
     parser = _renderer()
-    tokens = parser.parse(text)
+    tokens = parser.parse(escape_math(text))
     for token in _walk(tokens):
         if token.type == "link_open":
             target = str(token.attrs["href"])

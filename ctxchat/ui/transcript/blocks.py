@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from ctxchat.tex import display_closer
 from ctxchat.ui.transcript.lines import PIECE, Line, Run, indent, pieces
 from ctxchat.ui.transcript.parts import Part, Space
 from ctxchat.ui.transcript.table import TABLE_RULE
@@ -164,14 +165,22 @@ def _blocks(rows: list[str]) -> Iterator[_Block]:
             yield _Block(at, _dedent(rows[at:end], 4), 0, "", True)
             at, spaced = end, True
         else:
-            margin = margin if listed else 0
+            margin, end = margin if listed else 0, _after(rows, at)
             while end < len(rows) and rows[end].strip() and not _FENCE.match(rows[end]):
                 if margin and _margin(rows[end]) < margin:
                     break
                 listed = listed or bool(_ITEM.match(rows[end]))
-                end += 1
+                end = _after(rows, end)
             yield _Block(at, _dedent(rows[at:end], margin), margin, None, spaced)
             at, spaced = end, False
+
+
+def _after(rows: list[str], at: int) -> int:
+    """The next row; or, where this one opens a displayed formula, the row after the formula."""
+    closer, end = display_closer(rows[at]), at + 1
+    while closer and end < len(rows) and not _FENCE.match(rows[end]):
+        closer, end = "" if closer in rows[end] else closer, end + 1
+    return end
 
 
 def _margin(row: str) -> int:
@@ -209,10 +218,13 @@ def _code_stretches(rows: list[str]) -> Iterator[tuple[int, int, Sequence[str]]]
 
 def _prose_stretches(rows: list[str]) -> Iterator[tuple[int, int, Sequence[str]]]:
     """A long list is cut between items. A long table is cut between rows, and its head is repeated."""
-    first = size = 0
+    first = size = formula_end = 0
     head: Sequence[str] = ()
     repeated: Sequence[str] = ()
     for at, row in enumerate(rows):
+        if at < formula_end:
+            continue
+        formula_end = _after(rows, at)
         if not head and at and TABLE_RULE.match(row):
             head = rows[at - 1 : at + 1]
         elif head and "|" not in row:

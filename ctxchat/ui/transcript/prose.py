@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from ctxchat.tex import escape_math
 from ctxchat.text import printable
 from ctxchat.ui.transcript.lines import Line, Run, indent, wrap
 from ctxchat.ui.transcript.table import draw_table, escape_surplus_bars
@@ -24,7 +25,7 @@ NARROWEST = 8
 
 
 def draw_prose(text: str, width: int, nested: bool) -> list[Line]:
-    tokens = _BLOCK_PARSER.parse(escape_surplus_bars(printable(text)))
+    tokens = _BLOCK_PARSER.parse(escape_surplus_bars(escape_math(printable(text))))
     if _too_deep(tokens):
         return wrap([Run(text)], width)
     return _blocks(SyntaxTreeNode(tokens).children, width, (), nested) or [Line()]
