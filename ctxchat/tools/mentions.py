@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ctxchat.fences import FENCED_BLOCK
@@ -11,29 +12,41 @@ MENTION_LIMIT = 1000  # different @words looked up in one message
 COMPLETIONS = 50
 SCAN_LIMIT = 100_000  # entries of one folder looked at for a completion
 
-_CODE = re.compile(rf"{FENCED_BLOCK}|(?<!`)(?P<ticks>`{{1,3}}+)[^`\n]++(?P=ticks)", re.MULTILINE)
-# Chinese and Japanese put no space before a mention, so only the characters of an address rule one out.
-_MENTION = re.compile(
-    r"""(?<![A-Za-z0-9À-ɏ_.+%/\\@-])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|“([^”\n]{1,1000})”"""
-    r"|((?:\\ |[^\s，。、；：！？）」]){1,1000}))"
+_CODE = rf"{FENCED_BLOCK}|(?<!`)(?P<ticks>`{{1,3}}+)[^`\n]++(?P=ticks)"
+# A quotation that is never closed runs to the end. A single mark must be closed, or it is an apostrophe.
+_QUOTED = (
+    r"""^[ \t]*+>[^\n]*+|(?<![A-Za-z0-9])(?:""\".*?(?:""\"|\Z)|"(?:\\.|[^"])*+"?)"""
+    r"|“[^”]*+|„[^“”]*+.?|«[^»]*+»?|»(?=\S)[^«]*+«?|「[^」]*+|『[^』]*+"
+    r"|(?<![A-Za-z0-9À-ɏ])['‘](?:[^'‘’]|['’](?=[A-Za-z])){0,2000}+['’]"
 )
+# Chinese and Japanese put no space before a mention, so only the characters of an address rule one out.
+_MENTION = (
+    r"""(?<![A-Za-z0-9À-ɏ_.+%/\\@-])@(?:(?P<quoted>"[^"\n]{1,1000}"|'[^'\n]{1,1000}'|“[^”\n]{1,1000}”)"""
+    r"|(?P<bare>(?:\\ |[^\s，。、；：！？）」]){1,1000}))"
+)
+_SCANNER = re.compile(f"{_CODE}|{_QUOTED}|{_MENTION}", re.MULTILINE | re.DOTALL)
 _TRAILING = re.compile(r"""(?:['’]s|[.,;:!?)\]}>"'’”…*_])$""")
 _DECORATED = re.compile(r"(?:\(.*+)?[ \t\r]*+\n\s*+(?:@\S.*+\n\s*+){0,20}(?:def|async def|class) ")
 
 
 def mentions(text: str, cwd: Path) -> list[Path]:
-    """The existing files that the text names as @path, in order, once each."""
-    if "@" not in text:
-        return []
-    text = _CODE.sub(" ", text)
-    words: dict[str, None] = {}
-    for match in _MENTION.finditer(text):
-        bare = match[4]
-        if not (bare and bare.isidentifier() and _DECORATED.match(text, match.end(), match.end() + 2000)):
-            words[bare.replace("\\ ", " ") if bare else match[1] or match[2] or match[3]] = None
-        if len(words) == MENTION_LIMIT:
-            break
-    return list(dict.fromkeys(path for word in words if (path := _named_file(word, cwd))))
+    """The existing files that a typed text names as @path, in order, once each."""
+    return named_files((word for _, word in mentioned_words(text)), cwd)
+
+
+def mentioned_words(text: str) -> Iterator[tuple[int, str]]:
+    """The offset of each @ outside code and quotations, and the path that follows it."""
+    for match in _SCANNER.finditer(text) if "@" in text else ():
+        end, bare = match.end(), match["bare"]
+        if match["quoted"]:
+            yield match.start(), match["quoted"][1:-1]
+        elif bare and not (bare.isidentifier() and _DECORATED.match(text, end, end + 2000)):
+            yield match.start(), bare.replace("\\ ", " ")
+
+
+def named_files(words: Iterable[str], cwd: Path) -> list[Path]:
+    different = itertools.islice(dict.fromkeys(words), MENTION_LIMIT)
+    return list(dict.fromkeys(path for word in different if (path := _named_file(word, cwd))))
 
 
 def _named_file(word: str, cwd: Path) -> Path | None:

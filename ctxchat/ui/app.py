@@ -22,11 +22,16 @@ from ctxchat.errors import CtxchatError
 from ctxchat.text import printable
 from ctxchat.ui import themes
 from ctxchat.ui.colourless import colourless
-from ctxchat.ui.driver import driver
+from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.host import ScreenHost
-from ctxchat.ui.keys import Keymap
+from ctxchat.ui.keys import Keymap, bindings
 from ctxchat.ui.modal import Modal
 from ctxchat.ui.screen import MainScreen
+
+if sys.platform == "win32":
+    from textual.drivers.windows_driver import WindowsDriver as TerminalDriver
+else:
+    from ctxchat.ui.driver import TerminalDriver
 
 
 class ChatApp(App[None], inherit_bindings=False):
@@ -39,15 +44,14 @@ class ChatApp(App[None], inherit_bindings=False):
     TITLE = "ctxchat"
     CSS_PATH = "screen.tcss"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = []
+    BINDINGS: ClassVar[list[BindingType]] = bindings("app")
 
     def __init__(
         self, make_chat: Callable[[Host], Chat], prompt: str | None = None, *, first_run: bool = False
     ) -> None:
-        super().__init__(driver_class=driver())
+        super().__init__(driver_class=TerminalDriver)
         self.animation_level = "none"
         self.no_color = bool(os.environ.get("NO_COLOR"))  # an empty one does not count
-        self._filters = [each for each in self._filters if not isinstance(each, Monochrome)]
         self.host = ScreenHost(self, lambda: self.main.runner.stop())
         self.chat = make_chat(self.host)
         self.farewell = ""
@@ -58,7 +62,7 @@ class ChatApp(App[None], inherit_bindings=False):
         except CtxchatError:
             self.chat.services.store.release(self.chat.log)
             raise
-        self.keymap.bind(self, "app")
+        self.set_keymap(self.keymap.overrides)
         try:
             theme = themes.load_theme(config["theme"] or themes.DEFAULT)
         except CtxchatError as error:
@@ -76,7 +80,7 @@ class ChatApp(App[None], inherit_bindings=False):
         return self.main
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        filters = super().get_line_filters()
+        filters = [each for each in super().get_line_filters() if not isinstance(each, Monochrome)]
         return [*filters, colourless(self.current_theme)] if self.no_color else filters
 
     def on_mount(self) -> None:
@@ -91,7 +95,6 @@ class ChatApp(App[None], inherit_bindings=False):
     async def _start(self) -> None:
         """All that can wait until the first frame is on the screen."""
         try:
-            await self.main.painted()
             await asyncio.to_thread(_load_the_rest)
         finally:
             self.ready.set()
@@ -100,7 +103,7 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def _begin(self, connect: bool) -> None:
         if self._prompt:
-            self.main.submit(self._prompt, typed=True)
+            self.main.submit(Draft.typed(self._prompt))
         elif connect:
             self.main.activity.connect_early()
 

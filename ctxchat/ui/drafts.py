@@ -16,6 +16,8 @@ from ctxchat.chat.lines import parse_command
 from ctxchat.conversation.completion import Completion
 from ctxchat.errors import CtxchatError
 from ctxchat.store.reader import Reader
+from ctxchat.tools.mentions import complete_path
+from ctxchat.ui.composer.draft import Draft
 
 if TYPE_CHECKING:
     from ctxchat.ui.screen import MainScreen
@@ -23,13 +25,14 @@ if TYPE_CHECKING:
 _PAUSE = 0.25  # seconds from a key to the saving and costing of the draft
 _RECALLED = 200  # messages looked through for history
 _MENTION = re.compile(r"(?<![^\s(])@((?:\\ |\S){0,500})\Z")
+_REDACT = re.compile(r"^[ \t]*/redact\b.*", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 Costed = tuple[str, Attachment | None, int | str]  # a name, the file, and its tokens or why it is unread
 
 
 class Drafts:
     def __init__(self, screen: "MainScreen") -> None:
         self._screen, self._chat = screen, screen.chat
-        self._typed: list[str] = []
+        self._typed: list[Draft] = []
         self._saved = ""
         self._timer: Timer | None = None
         self._warned = False
@@ -44,7 +47,7 @@ class Drafts:
             with suppress(CtxchatError):
                 text = self._chat.services.store.take_draft()
         if text:
-            self._screen.composer.restore(text)
+            self._screen.composer.restore(Draft.from_stored(text))
         self.save()
 
     def move_from(self, session: str) -> None:
@@ -61,7 +64,8 @@ class Drafts:
 
     def save(self) -> None:
         """Queued lines are saved too, so that a kill loses nothing that was typed."""
-        text = "\n".join(filter(None, (*self._screen.runner.unsent, self._screen.composer.value)))
+        drafts = (*self._screen.runner.unsent, self._screen.composer.draft)
+        text = Draft.joined(map(_without_secret, drafts)).stored()
         if text != self._saved:
             try:
                 self._chat.log.save_draft(text)
@@ -71,6 +75,16 @@ class Drafts:
                     self._chat.notice(f"The draft was not saved. {error.message}", warning=True)
                 self._warned = True
 
+    def forget(self) -> None:
+        """After /redact or /delete, keep nothing that the store no longer has."""
+        composer, stored = self._screen.composer, self._chat.log.draft
+        self._typed = []
+        if stored != self._saved:  # the text was in the draft or the queue, and the store has erased it
+            self._screen.runner.take_back()
+            self._saved, composer.draft = stored, Draft.from_stored(stored)
+        composer.forget(keep=composer.draft)
+        self.save()
+
     def changed(self) -> None:
         """Called on every key, so it only sets a timer."""
         self._timer = self._timer or self._screen.set_timer(_PAUSE, self._settle)
@@ -78,32 +92,35 @@ class Drafts:
     def _settle(self) -> None:
         self._timer = None
         self.save()
-        text = self._screen.composer.value
-        text = "" if parse_command(text) else text
-        if "@" in text or self._chat.attachments:
-            self._screen.run_worker(self._cost(text), group="files", exclusive=True)
+        draft = self._screen.composer.draft
+        draft = Draft() if parse_command(draft.text) else draft
+        if draft.words or self._chat.attachments:
+            self._screen.run_worker(self._cost(draft), group="files", exclusive=True)
         else:
             self._screen.workers.cancel_group(self._screen, "files")
             self._screen.tray.show_files([])
-            self._screen.panes.inspector.set_draft(text)
+            self._screen.panes.inspector.set_draft(draft.text)
 
-    async def _cost(self, text: str) -> None:
+    async def _cost(self, draft: Draft) -> None:
         attached = list(self._chat.attachments)
-        files = await asyncio.to_thread(_costed, attached, text)
+        files = await asyncio.to_thread(_costed, attached, draft)
         scaled = self._chat.budget.scaled
         self._screen.tray.show_files(
             [(name, scaled(cost) if isinstance(cost, int) else cost) for name, _, cost in files]
         )
-        self._screen.panes.inspector.set_draft(text, [file for _, file, _ in files[len(attached) :] if file])
+        self._screen.panes.inspector.set_draft(
+            draft.text, [file for _, file, _ in files[len(attached) :] if file]
+        )
 
     # History
 
-    def note(self, line: str) -> None:
-        """Remember a line for Up. What /redact is told to erase is not kept here either."""
-        command = parse_command(line)
-        self._typed = [] if command and command[0] == "redact" else [line, *self._typed[:_RECALLED]]
+    def note(self, draft: Draft) -> bool:
+        """Remember a line for ↑, and say whether it could be."""
+        if draft := _without_secret(draft):
+            self._typed = [draft, *self._typed[:_RECALLED]]
+        return bool(draft)
 
-    def history(self) -> list[str]:
+    def history(self) -> list[Draft]:
         earlier = _questions(self._chat.log)
         if not earlier:
             with suppress(CtxchatError):
@@ -120,21 +137,26 @@ class Drafts:
         mention = _MENTION.search(before, max(0, len(before) - 600)) if "@" in before[-600:] else None
         if not mention:
             return []
-        from ctxchat.tools.mentions import complete_path
-
         paths = complete_path(mention[1].replace("\\ ", " "), Path.cwd())
         return [Completion(mention.start(), "@" + path.replace(" ", "\\ "), path) for path in paths]
 
 
-def _questions(session: Reader) -> list[str]:
+def _without_secret(draft: Draft) -> Draft:
+    """What /redact is told to erase is neither saved nor recalled."""
+    return Draft(_REDACT.sub("", draft.marked))
+
+
+def _questions(session: Reader) -> list[Draft]:
     recent = islice(session.messages(backwards=True), _RECALLED)
-    texts = (each.text for each in recent if each.role == "user" and each.text and not each.planted)
-    return [f"/{text}" if parse_command(text) else text for text in texts]
+    asked = (each for each in recent if each.role == "user" and each.text and not each.planted)
+    return [
+        Draft.recalled(f"/{each.text}" if parse_command(each.text) else each.text, each) for each in asked
+    ]
 
 
-def _costed(attached: list[Attachment], text: str) -> list[Costed]:
+def _costed(attached: list[Attachment], draft: Draft) -> list[Costed]:
     files: list[Costed] = [(each.name, each, attaching.tokens(each)) for each in attached]
-    for path in attaching.mentioned(text):
+    for path in draft.files():
         with suppress(OSError):  # it went while it was being named
             files.append(_read(path, path.stat().st_mtime_ns))
     return files

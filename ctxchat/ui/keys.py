@@ -1,13 +1,12 @@
 """The one table of keys. It feeds the bindings, config's [keys], the hints, F1, the palette and the docs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from textual.binding import Binding
-from textual.dom import DOMNode
-from textual.keys import Keys, _character_to_key
+from textual.binding import Binding, BindingType
+from textual.keys import Keys
 
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
@@ -76,6 +75,28 @@ _NAMED = {key.value for key in Keys if "+" not in key.value and key.value.isalnu
 _SPELLINGS = {"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown", "del": "delete"}
 _SPELLINGS |= {"control": "ctrl", "meta": "alt", "option": "alt", "cmd": "super"}
 _MODIFIERS = ("alt", "ctrl", "shift", "super")  # in the order that Textual writes them
+_MOST_OFFERS = 9
+
+
+def bindings(scope: Scope) -> list[BindingType]:
+    """The usual keys of one scope. `Keymap.overrides` changes them by their ids."""
+    return [
+        Binding(
+            keys, f"screen.message({call!r})" if scope == "message" else call, priority=action.first, id=call
+        )
+        for action in ACTIONS.values()
+        if action.scope == scope
+        for call, keys in _calls(action.name, action.keys.split(","))
+    ]
+
+
+def _calls(name: str, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """An action's calls, each with its keys. Textual cannot unbind, so a made-up key stands for none."""
+    if name == "offer":
+        for index in range(_MOST_OFFERS):
+            yield f"offer({index})", keys[index] if index < len(keys) else f"no_offer_{index}"
+    else:
+        yield name, ",".join(keys) or f"no_{name}"
 
 
 class Keymap:
@@ -106,17 +127,11 @@ class Keymap:
         """The action's first key, or "" if it has none."""
         return next(iter(self.labels(name)), "")
 
-    def bind(self, node: DOMNode, scope: Scope) -> None:
-        """Give a node the keys of one scope, in place of any that it has for the same actions."""
-        own = {name: action for name, action in ACTIONS.items() if action.scope == scope}
-        table = node._bindings.key_to_bindings
-        for key in [key for key, bindings in table.items() if bindings[0].action in own]:
-            del table[key]
-        for name, action in own.items():
-            for index, key in enumerate(self._keys[name]):
-                call = f"screen.message({name!r})" if scope == "message" else name
-                call += f"({index})" if name == "offer" else ""
-                table[key] = [Binding(key, call, show=False, priority=action.first)]
+    @property
+    def overrides(self) -> dict[str, str]:
+        """What differs from the usual keys, as `App.set_keymap` takes it."""
+        changed = (name for name, keys in self._keys.items() if ",".join(keys) != ACTIONS[name].keys)
+        return {call: keys for name in changed for call, keys in _calls(name, self._keys[name])}
 
 
 def _key(action: Action, written: str) -> str:
@@ -127,7 +142,7 @@ def _key(action: Action, written: str) -> str:
         last = _SPELLINGS.get(last.lower(), last.lower())
     if modifiers == {"shift"} and len(last) == 1:
         modifiers, last = set(), last.upper()
-    name = _character_to_key(last) if len(last) == 1 else last
+    name = next(iter(Binding.make_bindings([(last, "")]))).key if len(last) == 1 else last
     typed = len(last) == 1 or name == "space"
     if not modifiers <= {*_MODIFIERS} or not (typed or name in _NAMED):
         raise _mistake(

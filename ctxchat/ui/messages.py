@@ -150,6 +150,10 @@ class Messages:
         self._transcript.highlight(query)
         self._screen.panes.reveal(find_message(self._chat, message)[0].position)
 
+    def forget_search(self) -> None:
+        self.end_search()
+        self._query = ""
+
     def end_search(self) -> None:
         if self._found:
             self._found = []

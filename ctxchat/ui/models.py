@@ -16,6 +16,7 @@ from ctxchat.providers.catalogue import BUILTIN, split_name
 from ctxchat.providers.discovery import ModelOffer, builtin_offers, discover
 from ctxchat.providers.listing import list_models
 from ctxchat.text import printable
+from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.picker import Choice, Picker
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ async def first_run(screen: "MainScreen", then: Callable[[bool], None]) -> None:
         )
     ):
         if chosen.typed and not re.match(r"[\w.-]+/\S", chosen.key):
-            screen.composer.restore(chosen.key)
+            screen.composer.restore(Draft.naming(chosen.key))
             header = "That is not a model's name, so it is kept as your draft. Enter chooses a model for it."
             continue
         name = chosen.key if chosen.typed else chosen.value.model or await _from_list(screen, chosen.value)

@@ -47,7 +47,8 @@ class Notices(Bar):
 
     def add(self, text: str, level: Level = "info", offers: Sequence[Offer] = ()) -> None:
         entry = Entry(text, level, tuple(offers))
-        self._hold([*(each for each in self.entries if each != entry), entry][-_MOST:])
+        most = max(1, min(_MOST, self.app.size.height // 3))
+        self._hold([*(each for each in self.entries if each != entry), entry][-most:])
 
     def take(self, index: int) -> Offer | None:
         """An offer by its place. Its notice has then been answered, and goes."""
@@ -68,23 +69,22 @@ class Notices(Bar):
         self.refresh(layout=True)
 
     def _lines(self, width: int) -> list[Content]:
-        """The newest notices that fit in a third of the screen."""
+        """Every notice and offer. To fit in a third of the screen, the older texts are shortened first."""
         lines: list[Content] = []
         first, room = 0, max(1, self.app.size.height // 3)
-        for entry in reversed(self.entries):
-            own = self._drawn(entry, first, max(4, width - 2))
-            if lines and len(own) + len(lines) > room:
-                break
-            lines[:0] = own
+        for older, entry in reversed(list(enumerate(self.entries))):
+            lines[:0] = self._drawn(entry, first, max(4, width - 2), room - len(lines) - older)
             first += len(entry.offers)
-        return lines[:room]
+        return lines
 
-    def _drawn(self, entry: Entry, first: int, width: int) -> list[Content]:
+    def _drawn(self, entry: Entry, first: int, width: int, rows: int) -> list[Content]:
         glyph, mark, style = _LOOKS[entry.level]
         text = printable(entry.text[:_LONGEST].expandtabs(4))
         if text.startswith(("◆ ", "◇ ")):  # a rule brings its own sign
             glyph, mark, text = text[0], "$text-accent", text[2:]
         lines = [line.rstrip() for line in Content.styled(text, style).wrap(width)] or [Content()]
+        if len(lines) > (rows := max(1, rows - bool(entry.offers))):
+            lines[rows - 1 :] = [lines[rows - 1].truncate(width - 1) + Content.styled("…", style)]
         chips = [self._chip(index, offer, width) for index, offer in enumerate(entry.offers, first)]
         if chips and lines[-1] and Content("  ").join((lines[-1], *chips)).cell_length > width:
             lines.append(Content())  # offers are read together, so they move down together

@@ -15,7 +15,7 @@ def present(screen: "MainScreen", job: Job, outcome: Outcome) -> None:
     text = (outcome.output or "").strip("\n")
     offers = () if outcome.error else outcome.offers
     if not is_short(text, screen.size.width):
-        screen.output.open(job.line, text)
+        screen.output.open("/redact" if job.command == "redact" else job.line, text)
         text = ""
     if text or offers:
         screen.notices.add(text, "output", offers)
@@ -29,15 +29,16 @@ def _failed(screen: "MainScreen", job: Job, outcome: Outcome, error: CtxchatErro
     composer, offers = screen.composer, outcome.offers
     if not screen.runner.running:
         screen.action_unqueue()  # what was queued took this line's success for granted
-    if job.typed and outcome.unanswered:
-        composer.restore(job.line)
+    if job.draft and outcome.unanswered:
+        composer.restore(job.draft)
         offers = tuple(offer for offer in offers if offer.command != "/retry")  # Enter does that
-    elif job.typed and not job.is_message and error.code != STOPPED and not composer.text:
-        composer.value = job.line
-        composer.select_all()  # to be mended, or typed over
+    elif job.draft and job.command and error.code != STOPPED:
+        composer.restore(job.draft)
+        if composer.draft == job.draft:
+            composer.select_all()  # to be mended, or typed over
     if error.code != STOPPED:
         screen.notices.add(error.message, "error", offers)
-    elif job.is_message and not outcome.unanswered:
+    elif not job.command and not outcome.unanswered:
         screen.notices.add("Stopped.", "info", [Offer("ask again", "/retry")])
     else:
         screen.footer.flash("Stopped.")

@@ -1,7 +1,10 @@
 """The transcript beside the inspector: how they share the width, and how each follows the other."""
 
+from typing import ClassVar
+
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.message import Message as Posted
@@ -13,6 +16,7 @@ from ctxchat.chat.host import Changed, Replied, Streaming, Switched, Update
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.transcript import Item
 from ctxchat.ui.inspector import Inspector
+from ctxchat.ui.keys import bindings
 from ctxchat.ui.transcript.view import Transcript
 
 NARROW = 100  # columns; under this the inspector is a tab
@@ -39,6 +43,12 @@ class Grip(Widget):
         self.post_message(Panes.Dragged())
 
 
+class ChatTranscript(Transcript):
+    """A transcript with the keys that act on its selected message."""
+
+    BINDINGS: ClassVar[list[BindingType]] = bindings("message")
+
+
 class Panes(Horizontal):
     class Dragged(Posted):
         """The inspector's width was changed with the mouse."""
@@ -46,7 +56,7 @@ class Panes(Horizontal):
     def __init__(self, chat: Chat) -> None:
         super().__init__()
         self._chat = chat
-        self.transcript = Transcript()
+        self.transcript = ChatTranscript()
         self.inspector = Inspector(chat)
         self._welcome = Static(id="welcome")
         self._frame = Vertical(self.transcript, self._welcome, id="transcript")

@@ -118,9 +118,6 @@ class Picker(Modal[Choice]):
         self._announced: Choice | None = None
         self._width = width
         self._rows = rows if load or search else min(rows, max(3, len(choices) + accept_typed))
-        for key, name in keys:
-            self._bindings.bind(key, f"pick({name!r})")
-            self._line.give_up(key)
 
     def compose(self) -> ComposeResult:
         with self.frame:
@@ -147,6 +144,11 @@ class Picker(Modal[Choice]):
         width = max(1, min(self._width, event.size.width) - _SIDES)
         header = len(literal(self._header).wrap(width)) + 1 if self._header else 0
         self.frame.styles.height = self._rows + header + _CHROME + (_PREVIEW if self._preview else 0)
+
+    def on_key(self, event: events.Key) -> None:
+        if action := dict(self._keys).get(event.key):
+            event.stop()
+            self.action_pick(action)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

@@ -14,6 +14,7 @@ from ctxchat.chat.lines import parse_command
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
 from ctxchat.settings.files import write_private
+from ctxchat.ui.composer.draft import Draft
 
 STOPPED = "cancelled"  # the error code of a line that was stopped, or taken off the queue
 
@@ -21,13 +22,15 @@ STOPPED = "cancelled"  # the error code of a line that was stopped, or taken off
 @dataclass(eq=False)
 class Job:
     line: str
-    typed: bool  # it came from the input, and goes back there if it fails
+    draft: Draft  # as it was typed, to go back to the input if it fails; empty for a key's or an offer's line
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     latest: int = 0  # the newest message when it started
 
     @property
-    def is_message(self) -> bool:
-        return parse_command(self.line) is None
+    def command(self) -> str:
+        """The command's name, or "" for a message."""
+        parsed = parse_command(self.line)
+        return parsed[0] if parsed else ""
 
 
 class Runner:
@@ -45,14 +48,13 @@ class Runner:
         return not self._tasks
 
     @property
-    def unsent(self) -> list[str]:
+    def unsent(self) -> list[Draft]:
         """What the user has typed and the store does not hold yet."""
         job = self.running
         unsaid = [job] if job and self._unsaid(job) else []
-        return [each.line for each in (*unsaid, *self.waiting) if each.typed]
+        return [each.draft for each in (*unsaid, *self.waiting) if each.draft]
 
-    def submit(self, line: str, typed: bool, instant: bool) -> asyncio.Future[Outcome]:
-        job = Job(line, typed)
+    def submit(self, job: Job, instant: bool) -> asyncio.Future[Outcome]:
         if instant and self.running:
             self._start(job)
         else:
@@ -64,12 +66,12 @@ class Runner:
         if self.running and not (task := self._tasks[self.running]).cancelling():
             task.cancel()
 
-    def take_back(self) -> list[str]:
+    def take_back(self) -> list[Draft]:
         """Empty the queue, and give the lines in it that were typed."""
         jobs, self.waiting = self.waiting, deque()
         for job in jobs:
             _settle(job, _stopped())
-        return [job.line for job in jobs if job.typed]
+        return [job.draft for job in jobs if job.draft]
 
     async def aclose(self) -> None:
         self._changed, self._ended = lambda: None, lambda job, outcome: None
@@ -79,7 +81,7 @@ class Runner:
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
     def _unsaid(self, job: Job) -> bool:
-        return job.is_message and self._chat.state.latest == job.latest
+        return not job.command and self._chat.state.latest == job.latest
 
     def _next(self) -> None:
         if self.waiting and not self.running:
@@ -89,7 +91,7 @@ class Runner:
 
     def _start(self, job: Job) -> None:
         job.latest = self._chat.state.latest
-        self._tasks[job] = asyncio.create_task(self._chat.submit(job.line))
+        self._tasks[job] = asyncio.create_task(self._chat.submit(job.line, job.draft.files()))
         self._tasks[job].add_done_callback(lambda task: self._finish(job, task))
 
     def _finish(self, job: Job, task: asyncio.Task[Outcome]) -> None:

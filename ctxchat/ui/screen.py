@@ -4,10 +4,12 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.screen import Screen
 from textual.widget import AwaitMount, Widget
 
 from ctxchat.chat.chat import Chat
@@ -17,15 +19,15 @@ from ctxchat.settings.config import remember
 from ctxchat.ui.activity import Activity
 from ctxchat.ui.bars import Footer, TitleBar, hint
 from ctxchat.ui.composer import Composer
+from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.drafts import Drafts
 from ctxchat.ui.hints import hints
 from ctxchat.ui.host import ScreenHost
 from ctxchat.ui.inspector import Inspector, StatusLine
-from ctxchat.ui.keys import Keymap
+from ctxchat.ui.keys import Keymap, bindings
 from ctxchat.ui.notices import Notices
 from ctxchat.ui.outcomes import present
 from ctxchat.ui.output import Output
-from ctxchat.ui.painting import FrugalScreen
 from ctxchat.ui.panes import Panes
 from ctxchat.ui.runner import Job, Runner, logged
 from ctxchat.ui.transcript.view import Transcript
@@ -36,16 +38,17 @@ if TYPE_CHECKING:
     from ctxchat.ui.messages import Messages
 
 _TWICE = {"stop": 0.8, "interrupt": 2.0}  # seconds within which a second press counts
-_SENDING = 0.025  # seconds in which a request goes out, ahead of the frame that shows it
+_ERASING = ("redact", "delete")
 _STEP = 4  # per cent of the screen's width
 
 
-class MainScreen(FrugalScreen, inherit_bindings=False):
+class MainScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "Composer"
+    BINDINGS: ClassVar[list[BindingType]] = bindings("screen")
     VERTICAL_BREAKPOINTS = [(0, "-cramped"), (12, "-short"), (30, "-tall")]  # noqa: RUF012
 
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap) -> None:
-        super().__init__(id="_default")
+        super().__init__()
         self.chat, self.host, self.keymap = chat, host, keymap
         self.runner = Runner(chat, self._show_state, self._ended)
         self.activity = Activity(chat, lambda: not self.runner.idle)
@@ -62,12 +65,8 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
         self._attempts: set[asyncio.Task[object]] = set()
         self._session = chat.log.name
         self._pressed = ("", 0.0)
-        keymap.bind(self, "screen")
-        keymap.bind(self.composer, "input")
-        keymap.bind(self.panes.transcript, "message")
 
     def compose(self) -> ComposeResult:
-        self.fit_breakpoints()
         yield self.title_bar
         yield self.panes
         yield from (self.output, self.notices, self.status_line, self.tray, self.composer, self.footer)
@@ -99,12 +98,15 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
 
     # For the rest of the app, and for what is built on it
 
-    def submit(self, line: str, *, typed: bool = False) -> asyncio.Future[Outcome]:
+    def submit(self, line: str | Draft) -> asyncio.Future[Outcome]:
         """Run a line in its turn, and show what comes of it. A stopped one ends in the error "cancelled"."""
+        job = Job(line.text, line) if isinstance(line, Draft) else Job(line, Draft())
         self.drafts.changed()
-        if line.lstrip().startswith("/"):
+        if job.command in _ERASING:
+            self.composer.end_recall()  # the line on show may be one that is about to be erased
+        if job.command:
             self.drafts.save()  # the command may leave this session, or erase from it
-        return self.runner.submit(line, typed, self.commands.is_instant(line))
+        return self.runner.submit(job, self.commands.is_instant(job.line))
 
     def narrate(self, widget: Widget) -> AwaitMount:
         """Dock a widget under the panes, until it is removed."""
@@ -145,6 +147,8 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
         if isinstance(update, Switched) and self._session != self.chat.log.name:
             self.notices.clear()  # their offers are for another session
             self.output.close()
+            if self.runner.running and self.runner.running.command == "delete":
+                self.composer.forget(keep=Draft())  # the draft is erased with its session
             self.drafts.move_from(self._session)
             self._session = self.chat.log.name
         self.panes.handle(update)
@@ -169,21 +173,25 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
         if not self.runner.running:
             self.activity.rest()
         self.title_bar.show(self.chat)
+        if job.command in _ERASING:
+            self.drafts.forget()
+            self.messages.forget_search()
+            self.notices.clear()
+            self.output.close()
         self.drafts.changed()
         present(self, job, outcome)
 
     # What the parts report
 
     def on_composer_submitted(self, event: Composer.Submitted) -> None:
-        self.drafts.note(event.text)
+        self.drafts.note(event.draft)
         if self.runner.idle:
             self.notices.clear()
         self.output.close()
-        if not event.text.startswith("/"):
-            self.hold_paint(asyncio.sleep(_SENDING))
+        if not event.draft.text.startswith("/"):
             self.panes.transcript.select(None)
             self.panes.transcript.scroll_end()
-        self.submit(event.text, typed=True)
+        self.submit(event.draft)
 
     def on_composer_changed(self) -> None:
         self.drafts.changed()
@@ -234,7 +242,7 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
         if event.is_printable and event.character and event.key not in self.active_bindings:
             event.stop().prevent_default()
             self._back_to_input()
-            self.composer.put(event.character)
+            self.composer.type(event.character)
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
@@ -281,9 +289,9 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
         if self._stop():
             return
         if self.composer.text:
-            self.drafts.note(self.composer.value)
-            self.composer.value = ""
-            self.footer.flash("Cleared. ↑ brings it back.")
+            recallable = self.drafts.note(self.composer.draft)
+            self.composer.draft = Draft()
+            self.footer.flash("Cleared. ↑ brings it back." if recallable else "Cleared.")
         elif self._twice("interrupt"):
             self.app.exit()
         else:
@@ -303,7 +311,7 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
 
     def action_unqueue(self) -> None:
         if lines := self.runner.take_back():
-            self.composer.restore("\n".join(lines))
+            self.composer.restore(Draft.joined(lines))
         self._show_state()
 
     def action_editor(self) -> None:
@@ -311,7 +319,9 @@ class MainScreen(FrugalScreen, inherit_bindings=False):
 
         self.drafts.save()
         try:
-            self.composer.value = edit_externally(self.app, self.composer.value)
+            # What was typed in the editor cannot be told from what was pasted there.
+            before = self.composer.draft
+            self.composer.draft = Draft.naming(edit_externally(self.app, before.text), before.words)
         except CtxchatError as error:
             self.notices.add(error.message, "error")
         self.set_focus(self.composer)

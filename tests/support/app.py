@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 
 from rich.cells import cell_len
 from textual import events
-from textual.keys import _character_to_key
+from textual.binding import Binding
 
 from ctxchat.chat.start import Start
 from ctxchat.settings import paths
@@ -62,7 +62,7 @@ class Driven:
 
     @property
     def draft(self):
-        return self.main.composer.value
+        return self.main.composer.draft.text
 
     @property
     def messages(self):
@@ -87,6 +87,13 @@ class Driven:
                 await self.pilot._wait_for_screen()
 
     async def type(self, text):
+        """Only an @ means something else when it is pasted, and pasting the rest is quicker."""
+        for index, piece in enumerate(text.split("@")):
+            if index:
+                await self.press("@")
+            await self.paste(piece)
+
+    async def paste(self, text):
         self.app.post_message(events.Paste(text))
         await self.pilot._wait_for_screen()
         await self.pilot._wait_for_screen()
@@ -127,7 +134,8 @@ class Driven:
 
 
 def _key(character):
-    return events.Key(_character_to_key(character), character)
+    (binding,) = Binding.make_bindings([({" ": "space", ",": "comma"}.get(character, character), "")])
+    return events.Key(binding.key, character)
 
 
 @asynccontextmanager

@@ -141,6 +141,13 @@ def test_a_file_that_cannot_be_sent_is_named_with_the_reason(make, reason):
         ("```\n@a.txt\n```\n`@a.txt` @sub/b.md\n~~~\n@a.txt", ["sub/b.md"]),
         ("@cache\ndef f(): pass", []),
         ("Read @cache", ["cache"]),
+        ("> see @a.txt\n  >> @cache\nand @sub/b.md", ["sub/b.md"]),
+        ('He wrote "send me @a.txt" and "@cache", so read @sub/b.md', ["sub/b.md"]),
+        ("“ @a.txt ” „ @a.txt “ « @a.txt » »so @a.txt « 「@a.txt」 『@a.txt』 @cache", ["cache"]),
+        ("It says 'don't miss @a.txt today' and ‘try @a.txt ’: @cache", ["cache"]),
+        ('Quote: "first line\n\n@a.txt\nlast" @cache "never closed @a.txt', ["cache"]),
+        ('"""\nsay "hi @a.txt\n""" @cache', ["cache"]),
+        ("It's the '90s: Bob's 5\" disk has @a.txt, hasn't it?", ["a.txt"]),
     ],
 )
 def test_only_real_mentions_attach_a_file(monkeypatch, text, names):

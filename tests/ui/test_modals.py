@@ -59,9 +59,9 @@ async def test_the_initial_row_is_in_view_and_previewed():
         assert [choice.key for choice in seen] == ["700", "701"]
 
 
-async def test_an_extra_key_wins_over_the_search_box():
-    async with opened(Picker("Chats", ROWS, keys=[("delete", "erase")])) as (pilot, results):
-        await burst(pilot, "down", "delete")
+async def test_an_extra_key_picks_the_row_with_its_action():
+    async with opened(Picker("Chats", ROWS, keys=[("ctrl+d", "erase")])) as (pilot, results):
+        await burst(pilot, "down", "ctrl+d")
         assert (results[0].key, results[0].action) == ("1", "erase")
 
 

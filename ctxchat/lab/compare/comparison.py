@@ -1,6 +1,8 @@
 """Running a comparison: every line goes to both sides."""
 
 import asyncio
+from collections.abc import Sequence
+from pathlib import Path
 
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands import table
@@ -42,7 +44,7 @@ class Comparison:
         words = [_worded(self.sides[0].chat.setup, name) for name in names]
         return words + ([f"budget {budgets.pop():,}"] if len(budgets) == 1 else [])
 
-    async def submit(self, line: str) -> list[Outcome | None]:
+    async def submit(self, line: str, mentions: Sequence[Path] | None = None) -> list[Outcome | None]:
         """Each side's outcome. None for one that sits out a /retry, because only the other failed."""
         left, right = self.sides
         command = parse_command(line)
@@ -56,10 +58,10 @@ class Comparison:
             if not (own := side.owed if catching_up else line):
                 return None
             if not asks:
-                return await side.chat.submit(own)
+                return await side.chat.submit(own, mentions)
             latest, outcome = side.chat.state.latest, None
             try:
-                outcome = await side.chat.submit(own)
+                outcome = await side.chat.submit(own, mentions)
             finally:
                 unsaid = side.chat.state.latest == latest and not name
                 side.owed = "" if outcome and not outcome.error else own if unsaid else "/retry"

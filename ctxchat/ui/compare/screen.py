@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 
@@ -15,9 +17,10 @@ from ctxchat.lab.compare.comparison import SHARED, Comparison
 from ctxchat.ui.bars import Footer, hint
 from ctxchat.ui.compare.column import Column
 from ctxchat.ui.composer import Composer
+from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.inspector import Inspector
 from ctxchat.ui.inspector.board import Board, dotted, run
-from ctxchat.ui.keys import Keymap
+from ctxchat.ui.keys import Keymap, bindings
 from ctxchat.ui.modal import Modal
 from ctxchat.ui.notices import Notices
 from ctxchat.ui.runner import logged
@@ -33,7 +36,7 @@ _SOON_FULL = 1000  # tokens; a few turns fill a budget of this size
 _TOOLS = "Each side runs its own tool calls, so an approved call may run twice."
 
 
-class CompareScreen(Modal[str]):
+class CompareScreen(Modal[Draft]):
     """Its result is the draft that was left unsent."""
 
     DEFAULT_CSS = """
@@ -49,21 +52,22 @@ class CompareScreen(Modal[str]):
     }
     """
     AUTO_FOCUS = "Composer"
+    BINDINGS: ClassVar[list[BindingType]] = bindings("screen")
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
 
-    def __init__(self, comparison: Comparison, keymap: Keymap, history: Callable[[], Sequence[str]]) -> None:
+    def __init__(
+        self, comparison: Comparison, keymap: Keymap, history: Callable[[], Sequence[Draft]]
+    ) -> None:
         super().__init__("Compare")
         self.comparison, self._keymap = comparison, keymap
         self.columns = [Column(side) for side in comparison.sides]
-        self._typed: list[str] = []
+        self._typed: list[Draft] = []
         self.composer = Composer(complete=self._complete, history=lambda: [*self._typed[::-1], *history()])
         self.composer.placeholder = "Message to both sides, or / for commands"
         self.notices, self.footer = Notices(()), Footer()
         self._heading = Board(self._draw_heading)
         self.running: asyncio.Task[None] | None = None
         self._leaving = False  # Esc was the last thing pressed, and found nothing else to do
-        keymap.bind(self, "screen")
-        keymap.bind(self.composer, "input")
 
     def compose(self) -> ComposeResult:
         yield from (self._heading, Horizontal(*self.columns), self.notices, self.composer, self.footer)
@@ -107,37 +111,39 @@ class CompareScreen(Modal[str]):
     # Running a line
 
     def on_composer_submitted(self, event: Composer.Submitted) -> None:
-        line, command = event.text, parse_command(event.text)
-        own = table.find(self.comparison.sides[0].chat, command[0]) if command else None
+        draft, command = event.draft, parse_command(event.draft.text)
+        own = table.find(self.comparison.sides[0].chat, command[0]) if command and not command[1] else None
         if own and own.name == "quit":
             self.app.exit()
         elif own and own.name == "help":
             self.action_help()
-        elif self._start(line, self._present):
-            self._typed.append(line)
+        elif self._start(draft, self._present):
+            self._typed.append(draft)
             for column in self.columns:
                 column.transcript.select(None)
                 column.transcript.scroll_end()
         else:
-            self.composer.restore(line)
+            self.composer.restore(draft)
 
     def on_composer_changed(self) -> None:
         self._leaving = False
-        draft = self.composer.value
+        draft = self.composer.draft.text
         for column in self.columns:
             column.inspector.set_draft("" if parse_command(draft) else draft)
 
     def on_inspector_run(self, event: Inspector.Run) -> None:
-        def answer(line: str, outcomes: list[Outcome | None], refusal: Outcome | None) -> None:
-            self._present("", outcomes, refusal)
+        def answer(line: Draft, outcomes: list[Outcome | None], refusal: Outcome | None) -> None:
+            self._present(Draft(), outcomes, refusal)
             said: asyncio.Future[Outcome] = asyncio.Future()
             ended = [each for each in (refusal, *outcomes) if each]
             said.set_result(next((each for each in ended if each.error), ended[0]))
             event.answered(said)
 
-        self._start(event.line, answer)
+        self._start(Draft.naming(event.line), answer)
 
-    def _start(self, line: str, then: Callable[[str, list[Outcome | None], Outcome | None], None]) -> bool:
+    def _start(
+        self, line: Draft, then: Callable[[Draft, list[Outcome | None], Outcome | None], None]
+    ) -> bool:
         if self.running:
             self.footer.flash(f"Wait for both sides, or stop them with {self._keymap.label('stop')}.")
             return False
@@ -147,10 +153,10 @@ class CompareScreen(Modal[str]):
         return True
 
     async def _run(
-        self, line: str, then: Callable[[str, list[Outcome | None], Outcome | None], None]
+        self, line: Draft, then: Callable[[Draft, list[Outcome | None], Outcome | None], None]
     ) -> None:
         try:
-            outcomes = await self.comparison.submit(line)
+            outcomes = await self.comparison.submit(line.text, line.files())
         except Exception as fault:
             then(line, [], Outcome(error=logged(fault)))
         else:
@@ -162,17 +168,21 @@ class CompareScreen(Modal[str]):
                     column.rest()
                 self._show_state()
 
-    def _present(self, line: str, outcomes: list[Outcome | None], refusal: Outcome | None) -> None:
+    def _present(self, line: Draft, outcomes: list[Outcome | None], refusal: Outcome | None) -> None:
         for column, outcome in zip(self.columns, outcomes, strict=False):
             if outcome:
-                column.present(line, outcome)
-        message = bool(line) and parse_command(line) is None
+                column.present(line.text, outcome)
+        message = bool(line) and parse_command(line.text) is None
         if refusal and refusal.error:
             self.notices.add(refusal.error.message, "error")
             self.composer.restore(line)
-            if not message and self.composer.value == line:
+            if not message and self.composer.draft == line:
                 self.composer.select_all()  # to be mended, or typed over
-        elif message and all(each and each.unanswered for each in outcomes):
+        elif (
+            line
+            and outcomes
+            and all(each and (each.unanswered if message else each.error) for each in outcomes)
+        ):
             self.composer.restore(line)
         elif any(each and each.error for each in outcomes) and any(
             side.owed for side in self.comparison.sides
@@ -199,7 +209,7 @@ class CompareScreen(Modal[str]):
                 self.running.cancel()
             self.footer.flash("Stopped. /retry asks again.")
         elif leaving:
-            self.finish(self.composer.value)
+            self.finish(self.composer.draft)
         elif any(column.output.display for column in self.columns):
             self._clear()
         else:

@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
 from ctxchat.conversation.completion import Completion
+from ctxchat.ui.composer.draft import TYPED_AT, Draft, unmarked
 from ctxchat.ui.composer.folding import FoldingField
 from ctxchat.ui.composer.menu import Menu
+from ctxchat.ui.keys import bindings
 
 # Text that is set or recalled is there to be edited, so it is folded only where keys would lag.
 EDITABLE_CHARACTERS = 10_000
@@ -20,27 +23,26 @@ _LINES = 8
 
 class Composer(FoldingField):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "send", "Send", show=False, id="composer.send"),
-        Binding("shift+enter,ctrl+j,alt+enter", "newline", "New line", show=False, id="composer.newline"),
-        Binding("up", "up", "Earlier message", show=False, id="composer.up"),
-        Binding("down", "down", "Later message", show=False, id="composer.down"),
-        Binding("tab", "accept", "Accept the completion", show=False, id="composer.accept"),
-        Binding("escape", "close", "Close the menu", show=False, id="composer.close"),
-        Binding("ctrl+d", "delete_ahead", "Delete a character", show=False, id="composer.delete"),
+        *bindings("input"),
+        Binding("up", "up"),
+        Binding("down", "down"),
+        Binding("tab", "accept"),
+        Binding("escape", "close"),
+        Binding("ctrl+d", "delete_ahead"),
     ]
 
     @dataclass
     class Submitted(Message):
-        text: str
+        draft: Draft
 
     class Changed(TextArea.Changed):
-        """The draft changed. It carries no text: read `value` when it is wanted."""
+        """The draft changed. It carries no text: read `draft` when it is wanted."""
 
     def __init__(
         self,
         *,
         complete: Callable[[str], Sequence[Completion]] = lambda before: (),
-        history: Callable[[], Sequence[str]] = tuple,
+        history: Callable[[], Sequence[Draft]] = tuple,
         id: str | None = None,
     ) -> None:
         """`complete` is given the text before the cursor. `history` returns earlier texts, newest first."""
@@ -54,15 +56,15 @@ class Composer(FoldingField):
         self.disable_messages(TextArea.SelectionChanged)
 
     @property
-    def value(self) -> str:
-        """The whole draft, with folded pastes expanded."""
-        return self.unfold(self.text)
+    def draft(self) -> Draft:
+        """All that is in the input, with folded pastes expanded."""
+        return Draft(self.unfold(self.text))
 
-    @value.setter
-    def value(self, text: str) -> None:
+    @draft.setter
+    def draft(self, draft: Draft) -> None:
         self._step = 0
         self.history.checkpoint()
-        self.replace(self._editable(text), (0, 0), self.document.end, maintain_selection_offset=False)
+        self.replace(self._editable(draft.marked), (0, 0), self.document.end, maintain_selection_offset=False)
         self.history.checkpoint()
         self.action_close()
 
@@ -70,13 +72,32 @@ class Composer(FoldingField):
     def menu_open(self) -> bool:
         return bool(self._offered)
 
-    def restore(self, text: str) -> None:
-        """Put back a message that could not be sent, above whatever has been typed since."""
+    def restore(self, draft: Draft) -> None:
+        """Put back a line that failed, above whatever has been typed since."""
         if not self.text.strip():
-            self.value = text
-        elif text != self.value:
-            self.insert(self._editable(text) + "\n", (0, 0))
+            self.draft = draft
+        elif draft != self.draft:
+            self.insert(self._editable(draft.marked) + "\n", (0, 0))
             self.action_close()
+
+    def forget(self, keep: Draft) -> None:
+        """Hold only this, with no earlier text for undo or ↓ to bring back."""
+        self._walk, self._step = [], 0
+        self._folded.clear()
+        self._load(self._editable(keep.marked))
+
+    def end_recall(self) -> None:
+        """Go back to the draft that was waiting when ↑ was pressed."""
+        if self._step:
+            self._recall(-self._step)
+
+    def type(self, character: str) -> None:
+        self.put(TYPED_AT if character == "@" else character)
+
+    async def on_key(self, event: events.Key) -> None:
+        if event.character == "@" and event.is_printable:
+            event.stop().prevent_default()
+            self.type("@")
 
     def _editable(self, text: str) -> str:
         text = self.tidy(text)
@@ -104,13 +125,13 @@ class Composer(FoldingField):
             self._send()
 
     def _send(self) -> None:
-        text = self.value
-        if not text.strip():
+        sent = self.draft
+        if not sent.text.strip():
             return
         # Sending a recalled message brings back the draft that was waiting.
         draft = self._walk[0] if self._step else ""
         self._walk, self._step = [], 0
-        self.post_message(self.Submitted(text))
+        self.post_message(self.Submitted(sent))
         self._load(draft)
         if not draft:
             self._folded.clear()
@@ -129,7 +150,7 @@ class Composer(FoldingField):
 
     def _recall(self, back: int) -> bool:
         if self._step == 0 and back > 0:
-            self._walk = ["", *dict.fromkeys(self._recent())]
+            self._walk = ["", *_different(self._recent())]
         if not 0 <= self._step + back < len(self._walk):
             return False
         self._walk[self._step] = self.text
@@ -164,7 +185,7 @@ class Composer(FoldingField):
             self._menu.remove()
 
     def _before(self) -> str:
-        return self.get_text_range((0, 0), self.cursor_location)
+        return unmarked(self.get_text_range((0, 0), self.cursor_location))
 
     def _offer(self) -> None:
         row, column = self.cursor_location
@@ -210,7 +231,7 @@ class Composer(FoldingField):
 
     def action_accept(self) -> None:
         completion, before = self._highlighted(), self._before()
-        text = completion.text
+        text = Draft.typed(completion.text).marked
         if _is_command_name(_applied(completion, before)) and not completion.runs:
             text += " "
         kept = before[: completion.start]
@@ -229,6 +250,14 @@ class Composer(FoldingField):
         self.action_accept()
         if runs:
             self._send()
+
+
+def _different(drafts: Sequence[Draft]) -> list[str]:
+    """The newest of each text, as the input holds it."""
+    newest: dict[str, str] = {}
+    for each in drafts:
+        newest.setdefault(each.text, each.marked)
+    return list(newest.values())
 
 
 def _applied(completion: Completion, before: str) -> str:

@@ -1,6 +1,5 @@
 """The text box under every input: keys act in the order typed, and its text cannot drive the terminal."""
 
-from dataclasses import replace
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -8,15 +7,11 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.geometry import Offset, Region
-from textual.scroll_view import ScrollView
+from textual.geometry import Offset
 from textual.strip import Strip
 from textual.widgets import TextArea
 
 from ctxchat.text import printable, storable, unix_lines
-from ctxchat.ui.composer.terminal import mend_input
-
-mend_input()
 
 _LEFT_TO_OTHERS = {"up", "down", "pageup", "pagedown", "f6", "f7", "ctrl+c", "ctrl+d"}
 
@@ -36,17 +31,12 @@ class Field(TextArea, inherit_bindings=False):
     """
     COMPONENT_CLASSES: ClassVar[set[str]] = {"field--prompt"}
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(
-            replace(binding, id=f"edit.{binding.action.replace('(True)', '_select')}")
-            for binding in Binding.make_bindings(TextArea.BINDINGS)
-            if binding.key not in _LEFT_TO_OTHERS
-        ),
-        Binding("shift+backspace", "delete_left", show=False, id="edit.delete_left"),
+        *(each for each in Binding.make_bindings(TextArea.BINDINGS) if each.key not in _LEFT_TO_OTHERS),
+        Binding("shift+backspace", "delete_left"),
     ]
 
     def __init__(self, text: str = "", *, prompt: str = "", placeholder: str = "", id: str | None = None):
         self._prompt = prompt
-        self._styled: object = None
         hint = Content(printable(placeholder))
         super().__init__(self.tidy(text), placeholder=hint, highlight_cursor_line=False, id=id)
         self.set_reactive(TextArea.cursor_blink, False)
@@ -63,14 +53,10 @@ class Field(TextArea, inherit_bindings=False):
     def paste(self, text: str) -> None:
         self.put(self.tidy(text))
 
-    def give_up(self, key: str) -> None:
-        """Leave an editing key to the screen."""
-        self._bindings.key_to_bindings.pop(key, None)
-
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
 
-    async def _on_paste(self, event: events.Paste) -> None:
+    def on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
         self.history.checkpoint()
         self.paste(event.text)
@@ -79,7 +65,7 @@ class Field(TextArea, inherit_bindings=False):
     def action_paste(self) -> None:
         self.paste(self.app.clipboard)
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         # Textual inserts a letter at once but runs a binding only when its key has bubbled up to the app,
         # so in fast typing letters would overtake Enter and Backspace.
         if event.is_printable:
@@ -100,19 +86,12 @@ class Field(TextArea, inherit_bindings=False):
     def gutter_width(self) -> int:
         return len(self._prompt)
 
+    def shown(self, line: str) -> str:
+        """A line as it is drawn, character for character."""
+        return line
+
     def get_line(self, line_index: int) -> Text:
-        return Text(printable(self.document.get_line(line_index)), end="", no_wrap=True)
-
-    def notify_style_update(self) -> None:
-        self._styled = None
-        super().notify_style_update()
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        # TextArea works its colours out afresh for each frame, which is a quarter of the cost of a key.
-        if self._styled is self._theme:
-            return ScrollView.render_lines(self, crop)
-        self._styled = self._theme
-        return super().render_lines(crop)
+        return Text(printable(self.shown(self.document.get_line(line_index))), end="", no_wrap=True)
 
     def render_line(self, y: int) -> Strip:
         prompt = self._prompt if y + self.scroll_offset.y == 0 else " " * self.gutter_width

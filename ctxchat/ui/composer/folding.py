@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.widgets.text_area import Edit, EditResult, Location, Selection
 
 from ctxchat.text import counted
+from ctxchat.ui.composer.draft import foreign, unmarked
 from ctxchat.ui.composer.field import Field
 
 PASTE_LINES = 20
@@ -37,13 +38,13 @@ class FoldingField(Field):
         return _CHIP.sub(lambda chip: self._folded.get(chip[0], chip[0]), text) if self._folded else text
 
     def paste(self, text: str) -> None:
-        text = self.tidy(text)
+        text = foreign(self.tidy(text))
         long = len(text) > PASTE_CHARACTERS or text.count("\n") > PASTE_LINES
         self.put(self.fold(text) if long else text)
 
     @property
     def selected_text(self) -> str:
-        return self.unfold(super().selected_text)
+        return unmarked(self.unfold(super().selected_text))
 
     def action_cut(self) -> None:
         if self.selected_text:
@@ -75,6 +76,9 @@ class FoldingField(Field):
                 self._outside(edit.bottom, True),
             )
         return super().edit(edit)
+
+    def shown(self, line: str) -> str:
+        return unmarked(line)
 
     def get_line(self, line_index: int) -> Text:
         line = super().get_line(line_index)

@@ -1,6 +1,5 @@
 """A few styled rows that never scroll, and the ways to lay a row out."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 
 from textual import events
@@ -12,7 +11,6 @@ from ctxchat.ui.transcript.lines import Line, Run, cells, clip, steady
 from ctxchat.ui.transcript.roles import ROLES
 
 Runs = Sequence[Run]
-_LOOKS = ROLES | {"solid": "text-style: reverse;", "track": "background: $foreground 10%;"}
 DOT = Run(" · ", ("faint",))
 
 
@@ -59,8 +57,7 @@ def section(name: str, *facts: Run) -> Content:
 def _styled(each: Run) -> Content:
     text = Content(steady(each.text))
     for role in each.roles:
-        look = re.sub(r"color:|text-style:|;", "", _LOOKS[role]).replace("background:", "on")
-        text = text.stylize(" ".join(look.split()))
+        text = text.stylize(ROLES[role])
     return text.stylize(Style.from_meta({"press": each.link})) if each.link else text
 
 

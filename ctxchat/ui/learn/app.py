@@ -11,7 +11,7 @@ from ctxchat.ui.app import ChatApp, show
 from ctxchat.ui.learn.screen import LessonScreen
 
 
-class LearnApp(ChatApp, inherit_bindings=False):
+class LearnApp(ChatApp):
     CSS_PATH = Path(chat_app.__file__).with_name("screen.tcss")  # type: ignore[assignment]
     main: LessonScreen
 

@@ -9,6 +9,7 @@ from textual.content import Content
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, words
 from ctxchat.chat.start import Start
+from ctxchat.errors import UsageError
 from ctxchat.lab.lessons import SHIPPED
 from ctxchat.lab.lessons.lesson import Lesson, listing, load, path_of
 from ctxchat.lab.lessons.player import Card, Player
@@ -28,12 +29,12 @@ class _LessonComposer(Composer):
 
     take: Callable[[str], bool]
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if not self.text and self.take(event.key):
             event.stop().prevent_default()
 
 
-class LessonScreen(MainScreen, inherit_bindings=False):
+class LessonScreen(MainScreen):
     DEFAULT_CSS = "LessonScreen.-short > Output { max-height: 10; }"
 
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap, start: Start) -> None:
@@ -41,7 +42,6 @@ class LessonScreen(MainScreen, inherit_bindings=False):
         self.composer = _LessonComposer(complete=self.drafts.complete, history=self.drafts.history)
         self.composer.take = self._take
         self.composer.placeholder = "Type a message of your own at any step, or / for commands"
-        keymap.bind(self.composer, "input")
         self.panel = LessonPanel()
         self.player: Player | None = None
         self.playing = False
@@ -82,7 +82,7 @@ class LessonScreen(MainScreen, inherit_bindings=False):
 
     async def _learn(self, chat: Chat, name: str) -> str:
         if self.playing:
-            return "A step is under way. Let it finish, or stop it, first."
+            raise UsageError("A step is under way. Let it finish, or stop it, first.")
         if name:
             path = path_of(name)
             self.begin(path.stem, load(path))

@@ -5,12 +5,12 @@ from functools import cache, lru_cache
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name, get_all_lexers
-from pygments.token import Token, _TokenType
+from pygments.token import Token
 
 from ctxchat.ui.transcript.lines import Line, Run, cells, clip, wrap
 
 PANEL: tuple[str, ...] = ("code",)
-_ROLES = {
+_ROLES: dict[tuple[str, ...], str] = {
     Token.Comment: "comment",
     Token.Comment.Preproc: "keyword",
     Token.Keyword: "keyword",
@@ -87,7 +87,7 @@ def _lexer(language: str) -> Lexer | None:
 
 
 @cache
-def _roles(token: _TokenType) -> tuple[str, ...]:
+def _roles(token: tuple[str, ...]) -> tuple[str, ...]:
     if token in _ROLES:
         return (*PANEL, _ROLES[token])
-    return PANEL if token.parent is None else _roles(token.parent)
+    return _roles(token[:-1]) if token else PANEL

@@ -1,16 +1,12 @@
 """The widget under the transcript and the pager: it scrolls, paints and selects a sheet of any length."""
 
 from collections.abc import Sequence
-from itertools import groupby
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.cache import LRUCache
-from textual.css.styles import RenderStyles
-from textual.dom import DOMNode
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.scrollbar import ScrollTo
@@ -18,7 +14,7 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from ctxchat.ui.transcript.lines import Run, cells, restyle, steady
-from ctxchat.ui.transcript.roles import ROLES, component
+from ctxchat.ui.transcript.roles import ROLES
 from ctxchat.ui.transcript.selection import Extent, extent, with_offsets
 from ctxchat.ui.transcript.viewport import Place, Row, Sheet, Viewport
 
@@ -28,21 +24,13 @@ Picture = tuple[Run, ...]
 class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
     """The viewport is the truth. `scroll_y` and `virtual_size` are guesses, kept for the scrollbar."""
 
-    DEFAULT_CSS = f"""
-    Scroller {{
+    DEFAULT_CSS = """
+    Scroller {
         color: $foreground;
         overflow: hidden scroll;
         scrollbar-size-vertical: 1;
         scrollbar-background: transparent;
-        {" ".join(f"& > .{component(role)} {{ {look} }}" for role, look in ROLES.items())}
-        &:nocolor > .text--selected, &:ansi > .text--selected {{
-            background: transparent;
-            text-style: reverse;
-        }}
-        &:ansi > .text--asked, &:ansi > .text--current, &:ansi > .text--marked, &:ansi > .text--offending {{
-            background: transparent;
-        }}
-    }}
+    }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "step(-1)", "Up", show=False),
@@ -55,7 +43,6 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
 
     def __init__(self, sheet: Sheet, follows: bool, id: str | None, classes: str | None) -> None:
         self._styles: dict[tuple[str, ...], Style] = {}
-        self._framed: LRUCache[tuple[Picture, int, int], Strip] = LRUCache(256)
         super().__init__(id=id, classes=classes)
         self.set_reactive(Scroller.auto_links, False)
         self.viewport = Viewport(sheet, follows)
@@ -76,7 +63,6 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
         if not area:
             return
         if area.width != self._area.width:
-            self._framed.clear()
             self.drop_selection()
         self._area = area
         self.viewport.settle(*area)
@@ -97,31 +83,10 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
     def render_lines(self, crop: Region) -> list[Strip]:
         if self.scrollable_content_region.size != self._area:
             self.redraw()
-        # Textual remembers finished rows by their height on screen, so scrolling would make it border
-        # and filter every one again. Remembered by content, only the new ones need that.
-        top = self.gutter.top
-        keys = {
-            y: (picture, crop.x, crop.width)
-            for y, picture in enumerate(self._pictures, top)
-            if y in crop.line_range
-        }
-        strips: list[Strip] = []
         self._painting = True
-        for known, group in groupby(crop.line_range, lambda y: y in keys and keys[y] in self._framed):
-            rows = list(group)
-            if known:
-                strips += [self._framed[keys[y]] for y in rows]
-            else:
-                strips += super().render_lines(Region(crop.x, rows[0], crop.width, len(rows)))
+        strips = super().render_lines(crop)
         self._painting = False
-        for y, key in keys.items():
-            self._framed[key] = strips[y - crop.y]
         return strips
-
-    def refresh(self, *regions: Region, **options: bool) -> Self:
-        if not regions:
-            self._framed.clear()
-        return super().refresh(*regions, **options)
 
     def render_line(self, y: int) -> Strip:
         rows = self.viewport.rows
@@ -135,25 +100,14 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _style(self, roles: tuple[str, ...]) -> Style:
         if roles not in self._styles:
-            names = list(map(component, roles))
-            # get_visual_style blends the colours of several classes, but leaves out `reverse`.
-            reverse = any(self.get_component_styles(name).text_style.reverse for name in names)
-            self._styles[roles] = self.get_visual_style(*names).rich_style + Style(reverse=reverse or None)
+            looks = ("reverse" if role == "selected" and self.app.no_color else ROLES[role] for role in roles)
+            self._styles[roles] = sum(
+                map(self.app.stylesheet.parse_style, looks), self.visual_style
+            ).rich_style
         return self._styles[roles]
-
-    def get_component_styles(self, *names: str) -> RenderStyles:
-        """A role is styled when it is first drawn. As COMPONENT_CLASSES, all would be at every restyling."""
-        for name in names:
-            if name not in self._component_styles:
-                node = DOMNode(classes=name)
-                node._attach(self)
-                self.app.stylesheet.apply(node)
-                self._component_styles[name] = node.styles
-        return super().get_component_styles(*names)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._component_styles.clear()
         self._styles.clear()
         self.refresh()
 

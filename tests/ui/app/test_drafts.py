@@ -3,6 +3,8 @@
 import threading
 from pathlib import Path
 
+import pytest
+
 from ctxchat.settings import paths
 from ctxchat.store.sessions import Store
 from tests.support.app import running
@@ -50,8 +52,58 @@ async def test_redacted_text_is_not_recalled_by_up(server):
         await ui.enter("/redact swordfish")
         await ui.answer("Go ahead?", "y")
         await ui.idle()
-        assert not any("swordfish" in line for line in ui.main.drafts.history())
+        assert not any("swordfish" in line.text for line in ui.main.drafts.history())
         await ui.until(lambda: "swordfish" not in ui.text)
+
+
+async def comes_back(ui, text):
+    """Whether recall, undo, redo or the search box brings the text into view, or into the saved draft."""
+    for key in ("ctrl+z", "ctrl+z", "ctrl+y", "ctrl+y", "up", "up", "up", "down", "down", "down", "ctrl+f"):
+        await ui.press(key)
+        ui.main.drafts.save()
+        if text in ui.draft + ui.chat.log.draft + ui.text:
+            return True
+    return False
+
+
+@pytest.mark.parametrize("command", ["/delete", "/redact swordfish"])
+async def test_erased_text_does_not_come_back(server, command):
+    async with running(server) as ui:
+        await ui.send("The code is swordfish", "/find swordfish")
+        await ui.type("Again swordfish")
+        await ui.press("ctrl+c")
+        await ui.type("Still swordfish")
+        done = ui.main.submit(command)
+        await ui.answer("Go ahead?", "y")
+        await done
+        await ui.until(lambda: "swordfish" not in ui.text)
+        assert ui.draft == ("" if command == "/delete" else "Still [redacted]")
+        assert not await comes_back(ui, "swordfish")
+
+
+async def test_a_redact_line_is_never_saved_or_recalled(server):
+    server.queue(Answer("Slow", hold=threading.Event()))
+    async with running(server) as ui:
+        await ui.enter("Hello")
+        await ui.enter("/redact swordfish")
+        await ui.type("/REDACT --all swordfish")
+        ui.main.drafts.save()
+        assert "swordfish" not in ui.chat.log.draft
+        await ui.press("escape")
+        await ui.idle()
+        await ui.press("ctrl+c", "up")
+        assert "swordfish" not in ui.draft
+
+
+@pytest.mark.parametrize("line", ["/keys do not work", "/copy that, over", "/theme of the novel?"])
+async def test_a_refused_command_stays_in_the_input_beside_a_waiting_draft(server, line):
+    async with running(server) as ui:
+        await ui.send(line)
+        assert ui.draft == line and ui.app.screen is ui.main
+        await ui.type("Waiting")
+        await ui.press("up", "enter")
+        await ui.idle()
+        assert ui.draft == f"{line}\nWaiting"
 
 
 async def test_a_mention_completes_and_shows_its_cost_before_it_is_sent(server):

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,50 @@ def test_a_signal_or_a_closed_terminal_in_mid_reply_loses_nothing(server, ending
     reply = list(session.messages())[-1]
     assert (session.draft, reply.text, reply.ending) == ("draft", "The first words,", "cancelled")
     store.close()
+
+
+def settled(terminal):
+    """The screen once it has stopped changing, without the scroll bars' thumbs, whose size is a guess."""
+    last, same = None, 0
+    while same < 6:
+        time.sleep(0.1)
+        now = re.sub("[▁-█](?=│)", " ", terminal.screen())
+        last, same = now, same + 1 if now == last else 0
+    return last
+
+
+@needs_tmux
+@pytest.mark.parametrize("size", [(160, 45), (80, 24)], ids=["wide", "small"])
+def test_after_each_step_the_screen_equals_a_full_repaint(server, size):
+    server.queue(
+        Answer("Understood."),
+        Answer("Hello! Here is a list:\n\n- one\n- two\n\n```python\nprint(1)\n```"),
+        Answer("Metric it is, from here on."),
+        Answer("| City | km |\n|---|---|\n| Porto | 313 |\n\n" + "A long way. " * 60 + "Fin."),
+    )
+    steps = [
+        ("From now on, no emoji\r", "Pinned rule 1"),
+        ("hello\r", "print(1)"),
+        ("From now on, use metric units\r", "Pinned rule 2"),
+        ("How far is it?\r", "Fin."),
+        ("From now on, answer in French\r", "Pinned rule 3"),
+        ("/drop 3\r", "dropped 3"),
+        ("/help\r", "/unpin N"),
+        ("/nonsense\r", "There is no command"),
+        ("one\ntwo\nthree", "three"),
+        ("\x14", "Rules"),  # Ctrl+T
+    ]
+    with opened(server, size=size) as terminal:
+        terminal.until("Message, or / for commands")
+        for keys, shown in steps:
+            terminal.type(keys)
+            terminal.until(shown if keys != "\x14" or size[0] < 100 else "what was sent")
+            terminal.until("F1 help")  # the line has ended
+            drawn = settled(terminal)
+            terminal.resize(size[0] + 1, size[1])
+            settled(terminal)
+            terminal.resize(*size)
+            assert drawn == settled(terminal)
 
 
 def engines(parent):

@@ -1,5 +1,6 @@
 """Sharing the screen, at any size."""
 
+from ctxchat.chat.host import Offer
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.events import Said
 from ctxchat.conversation.message import Message
@@ -82,3 +83,11 @@ async def test_opening_and_sending_read_no_more_of_a_long_chat_than_of_a_short_o
         await ui.send("More")
         await ui.until("Reply")
         assert len(read) < 200
+
+
+async def test_no_notice_or_offer_is_crowded_out(server):
+    async with running(server, size=(80, 24)) as ui:
+        ui.chat.notice("Oldest. " + "word " * 60, Offer("first step", "/cost"))
+        ui.chat.notice("Newest. " + "word " * 300, Offer("second step", "/cost"))
+        for text in ("Oldest.", "F3 first step", "Newest.", "Ctrl+O second step", "Message, or /"):
+            await ui.until(text, seconds=5)

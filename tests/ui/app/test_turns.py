@@ -48,7 +48,7 @@ async def test_lines_sent_during_a_reply_wait_in_order_while_instant_commands_ru
         for line in ("First", "Second", "/help", "Third"):
             await ui.enter(line)
         await ui.until("queued  Third")
-        assert ui.main.runner.unsent == ["Second", "Third"]
+        assert [each.text for each in ui.main.runner.unsent] == ["Second", "Third"]
         await ui.enter("/help")
         await ui.until("/unpin N")
         answer.hold.set()
@@ -160,7 +160,7 @@ async def test_code_built_on_the_app_adds_commands_narrates_and_awaits_lines(ser
         raise KeyError("secret")
 
     async with running(server) as ui:
-        ui.chat.extra_commands += [Command("learn", "", "", lesson), Command("find", "", "", faulty)]
+        ui.chat.extra_commands += [Command("learn", "N", "", lesson), Command("find", "", "", faulty)]
         await ui.main.narrate(Static("Watch the right side."))
         outcomes = await asyncio.gather(*map(ui.main.submit, ("Hello", "/learn 1", "/find", "Never sent")))
         assert (outcomes[0].reply, outcomes[1].output) == ("Reply 1.", "Lesson 1")
@@ -170,3 +170,13 @@ async def test_code_built_on_the_app_adds_commands_narrates_and_awaits_lines(ser
         log = (paths.log_dir() / "fault.log").read_text()
         assert log.endswith("KeyError\n") and "in faulty" in log
         assert ui.draft == ""
+
+
+async def test_a_message_with_no_reply_is_shown_as_not_sent(server):
+    server.queue(Answer(status=400))
+    async with running(server) as ui:
+        await ui.send("Send 500 to Bob")
+        await ui.press("ctrl+c")
+        await ui.send("Send 50 to Alice")
+        for text in ("○  1 you   Send 500 to Bob", "no reply", "●  2 you   Send 50 to Alice"):
+            await ui.sees(text, ui.main.panes.transcript)

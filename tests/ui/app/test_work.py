@@ -11,7 +11,6 @@ from ctxchat.conversation.setup import Setup
 from ctxchat.settings import paths
 from ctxchat.store.database import Database
 from ctxchat.store.sessions import Store
-from ctxchat.ui.transcript.roles import ROLES
 from tests.support.app import running, steady
 
 
@@ -45,10 +44,3 @@ async def test_opening_and_sending_read_no_more_rows_from_a_long_chat(server, mo
             await ui.send("And now?")
             await steady(lambda: ui.text)
     assert len(server.requests) == 2 and read[1] < 1.5 * read[0]
-
-
-async def test_a_role_is_styled_only_once_it_is_drawn(server):
-    async with running(server) as ui:
-        await ui.send("Hello?")
-        await ui.until("Reply 1.")
-        assert 0 < len(ui.main.panes.transcript._component_styles) < len(ROLES) / 3

@@ -65,7 +65,7 @@ async def test_a_refused_line_comes_back_and_an_unused_comparison_leaves_nothing
             screen = await opened(ui)
             await ui.enter("/drop 1")
             await ui.until("does not work on two sides")
-            assert screen.composer.value == "/drop 1"
+            assert screen.composer.draft.text == "/drop 1"
             await send(ui, "/budget 700")
             await ui.until("pinned · budget 700")
             await ui.pilot.resize_terminal(20, 6)
@@ -84,7 +84,7 @@ async def test_quitting_in_mid_reply_keeps_both_sides():
             await ui.until(lambda: len(server.requests) == 2)
             await ui.enter("Too soon")
             await ui.until("Wait for both sides")
-            assert screen.composer.value == "Too soon"
+            assert screen.composer.draft.text == "Too soon"
         hold.set()
     store = Store(paths.store_file())
     assert sorted(each.title for each in store.listing()) == ["Hello (bare)", "Hello (pinned)"]

@@ -7,6 +7,7 @@ from textual.widgets import Static
 
 from ctxchat.conversation.completion import Completion
 from ctxchat.ui.composer import Composer
+from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.themes import load_theme
 
 COMMANDS = {"/pins": True, "/pin": False, "/compact": True, "/context": True, "/model": False}
@@ -30,7 +31,7 @@ class Host(App, inherit_bindings=False):
 
     def __init__(self, history=()):
         super().__init__()
-        self.composer = Composer(complete=complete, history=lambda: history)
+        self.composer = Composer(complete=complete, history=lambda: [*map(Draft, history)])
         self.sent, self.noted, self.changes = [], [], 0
 
     def compose(self):
@@ -41,7 +42,7 @@ class Host(App, inherit_bindings=False):
         self.noted.append(key)
 
     def on_composer_submitted(self, event):
-        self.sent.append(event.text)
+        self.sent.append(event.draft.text)
 
     def on_composer_changed(self):
         self.changes += 1
@@ -64,7 +65,7 @@ async def test_letters_typed_ahead_do_not_overtake_enter_or_backspace():
         await burst(pilot, *"ax", "backspace", "b", "enter", "c", "alt+enter", "d", "shift+enter", "ctrl+j")
         await burst(pilot, "e", "enter", " ", "enter", "f")
         assert pilot.app.sent == ["ab", "c\nd\n\ne"]
-        assert pilot.app.composer.value == " f"
+        assert pilot.app.composer.draft.text == " f"
         assert pilot.app.changes
 
 
@@ -72,7 +73,7 @@ async def test_letters_typed_ahead_do_not_overtake_enter_or_backspace():
 async def test_a_paste_is_one_draft_whatever_its_line_ends(end):
     async with Host().run_test() as pilot:
         await burst(pilot, events.Paste(end.join("abc")))
-        assert (pilot.app.composer.value, pilot.app.sent) == ("a\nb\nc", [])
+        assert (pilot.app.composer.draft.text, pilot.app.sent) == ("a\nb\nc", [])
 
 
 async def test_folded_pastes_of_one_size_are_not_confused():
@@ -87,9 +88,9 @@ async def test_folded_pastes_of_one_size_are_not_confused():
 async def test_a_chip_is_never_left_in_pieces(keys):
     async with Host().run_test() as pilot:
         await burst(pilot, "a", events.Paste(LONG), *keys)
-        assert pilot.app.composer.value == "a"
+        assert pilot.app.composer.draft.text == "a"
         await burst(pilot, "ctrl+z")
-        assert pilot.app.composer.value == "a" + LONG
+        assert pilot.app.composer.draft.text == "a" + LONG
 
 
 async def test_history_keeps_the_draft():
@@ -99,22 +100,22 @@ async def test_history_keeps_the_draft():
         seen = []
         for key in ["up"] * 4 + ["down"] * 4:
             await burst(pilot, key)
-            seen.append(composer.value)
+            seen.append(composer.draft.text)
         assert seen == ["new", LONG, "old", "old", LONG, "new", "a\n" + LONG, "a\n" + LONG]
         await burst(pilot, "up", "up", "enter")
-        assert (pilot.app.sent, composer.value) == (["new"], "a\n" + LONG)
+        assert (pilot.app.sent, composer.draft.text) == (["new"], "a\n" + LONG)
 
 
 async def test_a_failed_message_does_not_replace_newer_typing():
     async with Host().run_test() as pilot:
         composer = pilot.app.composer
         await burst(pilot, *"nex")
-        composer.restore(LONG)
+        composer.restore(Draft(LONG))
         await burst(pilot, "t")
-        assert composer.value == LONG + "\nnext"
-        composer.value = ""
-        composer.restore("failed")
-        assert composer.value == "failed"
+        assert composer.draft.text == LONG + "\nnext"
+        composer.draft = Draft()
+        composer.restore(Draft("failed"))
+        assert composer.draft.text == "failed"
 
 
 @pytest.mark.parametrize(
@@ -136,7 +137,7 @@ async def test_a_failed_message_does_not_replace_newer_typing():
 async def test_enter_never_runs_what_was_not_asked_for(keys, sent, left):
     async with Host().run_test() as pilot:
         await burst(pilot, *keys)
-        assert (pilot.app.sent, pilot.app.composer.value, pilot.app.noted) == (sent, left, [])
+        assert (pilot.app.sent, pilot.app.composer.draft.text, pilot.app.noted) == (sent, left, [])
 
 
 async def test_the_menu_moves_nothing_and_takes_clicks():
@@ -157,12 +158,12 @@ async def test_the_apps_keys_are_not_swallowed():
         await burst(pilot, *APP_KEYS)
         assert pilot.app.noted == APP_KEYS
         await burst(pilot, *"ab", "left", "ctrl+d")
-        assert (pilot.app.composer.value, pilot.app.noted) == ("a", APP_KEYS)
+        assert (pilot.app.composer.draft.text, pilot.app.noted) == ("a", APP_KEYS)
 
 
 async def test_keys_can_be_remapped():
     async with Host().run_test() as pilot:
-        pilot.app.set_keymap({"composer.send": "ctrl+s", "composer.newline": "enter"})
+        pilot.app.set_keymap({"send": "ctrl+s", "newline": "enter"})
         await burst(pilot, "a", "enter", "b", "ctrl+s")
         assert pilot.app.sent == ["a\nb"]
 
@@ -172,7 +173,7 @@ async def test_pasted_escapes_are_sent_but_never_drawn(size):
     async with Host().run_test(size=size) as pilot:
         await burst(pilot, "/", "backspace", events.Paste("\x1b]0;title\x07[/b]\ud800"))
         assert "\x1b" not in pilot.app.shown()
-        assert pilot.app.composer.value == "\x1b]0;title\x07[/b]\ufffd"
+        assert pilot.app.composer.draft.text == "\x1b]0;title\x07[/b]\ufffd"
 
 
 async def test_a_tall_draft_scrolls_and_undoing_it_does_not_crash():
@@ -181,7 +182,7 @@ async def test_a_tall_draft_scrolls_and_undoing_it_does_not_crash():
         assert pilot.app.composer.size.height == 8
         assert "last" in pilot.app.shown()
         await burst(pilot, "ctrl+z")
-        assert (pilot.app.composer.value, pilot.app.composer.size.height) == ("", 1)
+        assert (pilot.app.composer.draft.text, pilot.app.composer.size.height) == ("", 1)
 
 
 async def test_the_draft_takes_a_new_themes_colours():

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 from textual import events
-from textual._xterm_parser import XTermParser
 
-from ctxchat.ui.composer.terminal import mend_input
+from ctxchat.ui.input_parser import InputParser
 from tests.support.tmux import Terminal, needs_tmux
 
 PHRASE = "今天天气很好我们去公园"
@@ -19,6 +18,7 @@ import json
 from textual.app import App
 from ctxchat.errors import CtxchatError
 from ctxchat.ui.composer import Composer
+from ctxchat.ui.driver import TerminalDriver
 from ctxchat.ui.editor import edit_externally
 
 class Host(App):
@@ -26,7 +26,7 @@ class Host(App):
         yield Composer()
 
     def on_composer_submitted(self, event):
-        text = event.text
+        text = event.draft.text
         if text.startswith("edit"):
             try:
                 text = edit_externally(self, text)
@@ -35,7 +35,7 @@ class Host(App):
         with open("sent", "a") as file:
             print(json.dumps(text), file=file)
 
-Host().run()
+Host(driver_class=TerminalDriver).run()
 """
 EDITOR = """
 import pathlib, sys
@@ -47,8 +47,7 @@ path.write_text(path.read_text() + "ed\\n")
 
 
 def parsed(*reads):
-    mend_input()
-    parser = XTermParser()
+    parser = InputParser()
     found = [event for data in reads for event in parser.feed(data)]
     return [f"<{event.text}>" if isinstance(event, events.Paste) else event.key for event in found]
 

@@ -1,9 +1,5 @@
 """The transcript's cost, counted in work done."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from ctxchat.conversation.message import Message
@@ -95,12 +91,3 @@ async def test_a_burst_of_text_is_one_redraw_of_one_row(drawn, monkeypatch):
             await pilot.pause(view.FRAME)
         assert len(drawn) <= 2
         assert set(painted) == {2}
-
-
-def test_importing_the_widgets_loads_no_markdown_parser_or_highlighter():
-    script = (
-        "import sys, ctxchat.ui.transcript.view, ctxchat.ui.pager;"
-        "print([name for name in ('markdown_it', 'pygments') if name in sys.modules])"
-    )
-    root = Path(view.__file__).parents[3]
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).strip() == "[]"

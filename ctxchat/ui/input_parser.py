@@ -1,8 +1,11 @@
-"""Mending what Textual's input parser misreads: Alt+Enter, long input-method commits, escapes in a paste."""
+"""Textual's input parser, mended for Alt+Enter, long input-method commits and escapes in a paste.
+
+Textual has no public name for its parser. This is the one file that imports a private one, and the reason
+why pyproject.toml pins Textual exactly.
+"""
 
 import re
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
 
 from textual import constants, events
 from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
@@ -21,14 +24,23 @@ def _respell(keys: str) -> str:
     return _OTHER_KEY.sub("\x1b[\\2;\\1u", keys).replace("\x1b\r", _ALT_ENTER)
 
 
-class _Reader:
+class InputParser:
     """Takes pastes out of the stream whole. Textual would type out whatever follows an escape in one."""
 
     def __init__(self) -> None:
+        self._parser = XTermParser()
         self._held = ""  # the start of a sequence whose end is in the next read
         self._paste: list[str] | None = None
 
-    def read(self, data: str) -> Iterator[str | events.Paste]:
+    def feed(self, data: str) -> Iterator[Message]:
+        for piece in self._split(data):
+            yield from self._parser.feed(piece) if isinstance(piece, str) else [piece]
+
+    def tick(self) -> Iterator[Message]:
+        """An Esc that nothing has followed becomes a key here."""
+        yield from self._parser.tick()
+
+    def _split(self, data: str) -> Iterator[str | events.Paste]:
         data, self._held = self._held + data, ""
         while data:
             if self._paste is None:
@@ -47,22 +59,3 @@ class _Reader:
             else:
                 self._paste.append(text[: -len(BRACKETED_PASTE_END)])
                 self._held = text[-len(BRACKETED_PASTE_END) :]
-
-
-_readers: WeakKeyDictionary[XTermParser, _Reader] = WeakKeyDictionary()
-_textual_feed = XTermParser.feed
-
-
-def _feed(self: XTermParser, data: str) -> Iterator[Message]:
-    if not data:  # the end of input
-        yield from _textual_feed(self, data)
-    for piece in _readers.setdefault(self, _Reader()).read(data):
-        if isinstance(piece, str):
-            yield from _textual_feed(self, piece)
-        else:
-            yield piece
-
-
-def mend_input() -> None:
-    """Call this before an app starts. Each of Textual's drivers builds its own parser and offers no hook."""
-    XTermParser.feed = _feed  # type: ignore[method-assign]
