@@ -16,10 +16,11 @@ from ctxchat.errors import CtxchatError
 
 Tell = Callable[[str], object]  # takes a sentence for the user
 
-# Leaving out rare code pages keeps them from winning on a short text.
+# Leaving out rare code pages keeps them from winning on a short text. The Baltic one would read
+# a lone French è as č.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
     *("cp932", "euc_jp", "gb18030", "big5", "cp949", "koi8-r", "koi8-u", "cp866", "iso8859-2"),
 )
 _LINE = re.compile(

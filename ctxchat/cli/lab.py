@@ -55,7 +55,7 @@ def lab(name: str | None, as_json: bool, template: bool, forget: bool, **given: 
 
 def _forget() -> None:
     from ctxchat.cli.sessions import open_store
-    from ctxchat.lab.forgetting import forget
+    from ctxchat.lab.journal import forget
 
     with open_store() as store:
         output.write(f"Erased {counted(forget(store), 'trial')}.\n")

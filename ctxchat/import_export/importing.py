@@ -15,9 +15,10 @@ from ctxchat.import_export.formats import IMPORTS, OWN
 from ctxchat.import_export.rebuild import Rebuilder
 from ctxchat.import_export.report import Imported, ImportReport, Outcome
 from ctxchat.import_export.restore import restore
-from ctxchat.import_export.source import ImportFile, Record
+from ctxchat.import_export.source import ImportFile
 from ctxchat.import_export.spool import Spool
 from ctxchat.import_export.steps import Conversation, ImportedCut, ImportedTurn, Step
+from ctxchat.json_values import Json
 from ctxchat.store.imports import Imports
 from ctxchat.store.log import Log
 from ctxchat.store.sessions import Store
@@ -56,7 +57,7 @@ def _reader(format: str) -> ModuleType:
     return import_module(f"ctxchat.import_export.readers.{IMPORTS[format].reader}")
 
 
-def _format_of(record: Record) -> str | None:
+def _format_of(record: Json) -> str | None:
     return next((format for format in IMPORTS if _reader(format).recognises(record)), None)
 
 

@@ -185,7 +185,7 @@ class Rebuilder:
             self._setup_changed = True
 
     def _catch_up(self, *, now: bool = False) -> Iterator[Event]:
-        """Record the changes of setup, and the offloads, that have been waiting."""
+        """Json the changes of setup, and the offloads, that have been waiting."""
         if self._setup_changed and (now or self._credit > 0):
             self._credit -= self._system_size // _CHARACTERS_A_CREDIT
             self._setup = replace(self._setup, system=fields.joined(self._system))

@@ -9,16 +9,16 @@ from typing import IO, Any
 
 from ctxchat.import_export import limits
 from ctxchat.import_export.scanner import CHUNK, Damaged, Scanner
+from ctxchat.json_values import Json
 from ctxchat.text import encoding_of, unix_lines
 
-Record = dict[str, Any]
 _YAML = re.compile(r"""^["']?(?:model|messages|compressed_messages)["']?:(?:\s|$)""", re.MULTILINE)
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _OPENING_RECORDS = 1_000  # a file that shows no known format in this many records and lines is refused
 _OPENING_CHARACTERS = 20_000_000
 
 
-class YamlRecord(Record):
+class YamlRecord(Json):
     """A record that was read from YAML."""
 
 
@@ -39,7 +39,7 @@ class ImportFile:
         is_yaml = not start.lstrip().startswith(("{", "[")) and _YAML.search(start)
         self._records = self._yaml(start) if is_yaml else self._json()
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[Json]:
         return self._records
 
     def _read(self, size: int) -> str:
@@ -56,7 +56,15 @@ class ImportFile:
             )
         return self._decoder.decode(data, final=not data)
 
-    def recognise(self, format_of: Callable[[Record], str | None]) -> str | None:
+    def matching(self, fits: Callable[[Json], object]) -> Iterator[Json]:
+        """The records that fit. Any other counts as damaged."""
+        for record in self:
+            if fits(record):
+                yield record
+            else:
+                self.skip()
+
+    def recognise(self, format_of: Callable[[Json], str | None]) -> str | None:
         """The format of the first record that shows one. The records looked at are still to come."""
         seen, rest = [], self._records
         for record in rest:
@@ -78,7 +86,7 @@ class ImportFile:
     def _hopeless(self) -> bool:
         return not self._known and self.skipped > _OPENING_RECORDS
 
-    def _yaml(self, start: str) -> Iterator[Record]:
+    def _yaml(self, start: str) -> Iterator[Json]:
         from ctxchat.import_export.yaml_text import load
 
         try:
@@ -89,7 +97,7 @@ class ImportFile:
             if isinstance(document, dict):
                 yield YamlRecord(document)
 
-    def _json(self) -> Iterator[Record]:
+    def _json(self) -> Iterator[Json]:
         scanner, fenced = self._scanner, False
         # A file may open with comments, or with the fence that it was pasted in.
         while scanner.peek() in ("#", "/", "`") and scanner.offset < CHUNK:
@@ -108,7 +116,7 @@ class ImportFile:
                 except Damaged as fault:
                     self._pass_over(fault)
 
-    def _array(self) -> Iterator[Record]:
+    def _array(self) -> Iterator[Json]:
         scanner = self._scanner
         self.array += 1
         while not scanner.take("]") and not self._hopeless:
@@ -124,7 +132,7 @@ class ImportFile:
                     if not own_line or not scanner.peek():  # the array's end went with it
                         return
 
-    def _objects(self, value: Any) -> Iterator[Record]:
+    def _objects(self, value: Any) -> Iterator[Json]:
         if isinstance(value, list):  # an array of bare message arrays
             self.array += 1
         for each in value if isinstance(value, list) else [value]:

@@ -3,15 +3,15 @@
 import pickle
 import weakref
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from tempfile import SpooledTemporaryFile
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 _IN_MEMORY = 2_000_000  # bytes
 
 
-class Spool(Generic[T]):
+class Spool(Sequence[T]):
     def __init__(self, values: Iterable[T] = ()) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 - it is closed with the spool
         self._ends = array("q", [0])
@@ -31,7 +31,7 @@ class Spool(Generic[T]):
         """The bytes that a value takes."""
         return self._ends[index + 1] - self._ends[index]
 
-    def __getitem__(self, index: int) -> T:
+    def __getitem__(self, index: int) -> T:  # type: ignore[override]
         self._file.seek(self._ends[index])
         # Only what this process pickled is ever in the file.
         value: T = pickle.loads(self._file.read(self.size(index)))

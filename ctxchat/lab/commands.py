@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import click
+
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands.command import Command, Options
 from ctxchat.chat.host import Offer, Outcome
@@ -11,6 +13,7 @@ from ctxchat.chat.register import rule_by_id
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab import experiments
+from ctxchat.lab.flags import job_from, options
 from ctxchat.providers.connect import with_environment
 
 # Enough for a first answer on any rule; `ctxchat lab drift --rule` runs the whole grid.
@@ -45,10 +48,6 @@ async def _halflife(chat: Chat, rest: str) -> Outcome:
 
 
 def _parsed(rest: str) -> dict[str, Any]:
-    import click
-
-    from ctxchat.lab.flags import options
-
     own = [click.Argument(["name"], required=False), click.Option(["-m", "--model"], multiple=True)]
     command = click.Command("lab", params=[*own, *options()], add_help_option=False)
     try:
@@ -58,7 +57,6 @@ def _parsed(rest: str) -> dict[str, Any]:
 
 
 async def _run(chat: Chat, name: str, given: Mapping[str, Any], settings: Mapping[str, Any]) -> Outcome:
-    from ctxchat.lab.flags import job_from
     from ctxchat.lab.runner import conduct
     from ctxchat.lab.writers import files
     from ctxchat.lab.writers.text import as_text

@@ -2,25 +2,39 @@
 
 import json
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 
+import msgspec
+
 from ctxchat.errors import CtxchatError
-from ctxchat.lab.scores import Cell, TrialResult, TrialScore
+from ctxchat.lab.bench import SESSION_KIND
+from ctxchat.lab.scores import TrialResult
 from ctxchat.settings import paths
+from ctxchat.store.sessions import Store
 
 
 def folder() -> Path:
     return paths.data_dir() / "unfinished"
 
 
-def remove_all() -> None:
-    """The data folder may be one of the user's own, so only what is named as a journal goes."""
+def forget(store: Store) -> int:
+    """Erase the trials' sessions and the unfinished runs, and count the trials. One that is open stays."""
+    erased = 0
+    for (name,) in store.db.rows("SELECT name FROM sessions WHERE kind = ?", SESSION_KIND):
+        try:
+            with closing(store.open(name)) as log:
+                store.discard(log)
+            erased += 1
+        except CtxchatError as error:
+            if error.code not in ("locked", "not_found"):
+                raise
+    # The data folder may be one of the user's own, so only what is named as a journal goes.
     for path in folder().glob("[0-9a-f]" * 24 + ".jsonl"):
         Journal(path.stem).remove()
-    with suppress(OSError):
-        folder().rmdir()
+    store.db.scrub()
+    return erased
 
 
 class Journal:
@@ -33,12 +47,8 @@ class Journal:
         found = {}
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines() if self._path else ():
-                with suppress(ValueError, TypeError, KeyError):  # a line torn by a crash is run again
-                    data = json.loads(line)
-                    scores = tuple(
-                        TrialScore(**each | {"cell": Cell(*each["cell"])}) for each in data["scores"]
-                    )
-                    result = TrialResult(**data | {"scores": scores, "oddities": tuple(data["oddities"])})
+                with suppress(ValueError):  # a line torn by a crash is run again
+                    result = msgspec.json.decode(line, type=TrialResult)
                     found[result.index] = result
         return found
 

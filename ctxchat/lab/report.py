@@ -63,6 +63,18 @@ class ModelResults:
             f"{counted(int(usage['calls'] or 0), 'call')}; cache hits {hits}; {price}"
         )
 
+    def headline(self, result: TrialResult) -> tuple[str, str]:
+        """A trial's scores on the first chart, and the reply that got the last; or its failure."""
+        if result.error:
+            return "failed", result.error
+        scores = [each for each in result.scores if each.cell.chart == self.design.charts[0].key]
+        scores = scores or list(result.scores[-1:])
+        figures = (
+            "unclear" if each.value is None else self.tally.charts[each.cell.chart].figure(each.value)
+            for each in scores
+        )
+        return " ".join(figures), scores[-1].reply if scores else ""
+
     def examples(self) -> Iterator[tuple[str, Trial, TrialResult]]:
         """Trials worth opening: the first that missed, the last that passed, and the first that failed."""
         headline = self.design.charts[0]

@@ -7,14 +7,13 @@ from dataclasses import replace
 from ctxchat.conversation.model import ModelChoice, ModelProfile, WindowSource
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.providers import price_list
-from ctxchat.providers.asking import load_transport
 from ctxchat.providers.builtin.model import builtin_profile, connect_builtin
 from ctxchat.providers.cache_terms import cache_terms
 from ctxchat.providers.catalogue import BUILTIN, Provider, resolve, split_name, with_environment
 from ctxchat.providers.endpoint import MASK
 from ctxchat.providers.keys import keyed_endpoint
 from ctxchat.providers.listing import located
-from ctxchat.providers.model import Model
+from ctxchat.providers.model import Model, load_transport
 from ctxchat.providers.windows import OLLAMA_WINDOW, Told, ask_about, reply_room
 from ctxchat.settings.config import Config
 

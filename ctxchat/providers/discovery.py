@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.asking import load_transport
 from ctxchat.providers.builtin.engine import is_installed
 from ctxchat.providers.builtin.sources import NAMED, cache_folder, gguf_in
 from ctxchat.providers.catalogue import BUILTIN, Provider, provider_names, resolve, with_environment
 from ctxchat.providers.endpoint import is_loopback
 from ctxchat.providers.keys import key_source
 from ctxchat.providers.listing import chat_models, located
+from ctxchat.providers.model import load_transport
 from ctxchat.settings.config import Config
 from ctxchat.text import counted
 

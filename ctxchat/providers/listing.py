@@ -8,13 +8,15 @@ from urllib.parse import quote
 
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.asking import SECONDS, ask, dig, load_transport
+from ctxchat.json_values import dig
 from ctxchat.providers.builtin.sources import NAMED
 from ctxchat.providers.catalogue import BUILTIN, Provider, resolve, split_name, with_environment
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.keys import keyed_endpoint
+from ctxchat.providers.model import load_transport
 from ctxchat.settings.config import Config
 
+SECONDS = 15.0
 MOST_PAGES = 50
 # Looked for in the last part of a name only: llama-server names a model by its path.
 _NOT_FOR_CHAT = re.compile(r"(?i)\b(embed|embedding|rerank|reranker|whisper|tts|dall-e|moderation)\b[^/\\]*$")
@@ -31,6 +33,14 @@ _WINDOW_FIELDS = (
 class Listed:
     name: str  # provider/model
     window: int | None = None
+
+
+async def ask(
+    endpoint: Endpoint, url: str, body: Any = None, seconds: float = SECONDS, key_header: str | None = None
+) -> Any:
+    from ctxchat.providers.transport import fetch_json  # httpx is slow to import
+
+    return await fetch_json(endpoint, url, body, seconds, key_header)
 
 
 async def list_models(choice: ModelChoice, config: Config) -> list[Listed]:

@@ -1,5 +1,7 @@
 """A model to talk to: it turns a working set into bytes, and streams the answer to them."""
 
+import asyncio
+import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -43,6 +45,11 @@ def encode(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, o
         wire.key_prefix,
         bool(working_set.tools),
     )
+
+
+async def load_transport() -> None:
+    """Import the HTTP stack away from the event loop, since that takes a while."""
+    await asyncio.to_thread(importlib.import_module, "ctxchat.providers.transport")
 
 
 class Model:

@@ -1,14 +1,15 @@
 """Windows and prices from genai-prices. What was looked up is kept on disk, to spare its slow import."""
 
 import importlib.util
-import json
 import math
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from ctxchat.conversation.model import Price, Usage
 from ctxchat.errors import CtxchatError
@@ -27,26 +28,27 @@ class PriceEntry:
     price_up_to: int | None = None  # longer prompts are in a dearer tier
 
 
+class _SavedPrices(msgspec.Struct):
+    edition: str
+    models: dict[str, PriceEntry]
+
+
 def remembered(provider: Provider, model: str) -> PriceEntry | None:
     """What an earlier look-up found, at no cost; None if there was none."""
     if provider.local:  # a model that runs at home must not get a hosted namesake's figures
         return PriceEntry()
-    try:
-        saved = _saved()[_key(provider, model)]
-        price = saved["price"] and Price(**{name: float(rate) for name, rate in saved["price"].items()})
-        window, up_to = (saved[name] and int(saved[name]) for name in ("window", "price_up_to"))
-        return PriceEntry(bool(saved["listed"]), window, price or None, up_to)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
-        return None
+    return _saved().get(_key(provider, model))
 
 
 def entry(provider: Provider, model: str) -> PriceEntry:
     found = remembered(provider, model)
     if found is None:
         found = _look_up(provider, model)
-        models = [*_saved().items(), (_key(provider, model), asdict(found))]
+        models = [*_saved().items(), (_key(provider, model), found)]
         with suppress(CtxchatError):  # a cache that cannot be written only costs time
-            write_private(_file(), json.dumps({"edition": _edition(), "models": dict(models[-KEPT:])}))
+            write_private(
+                _file(), msgspec.json.encode(_SavedPrices(_edition(), dict(models[-KEPT:]))).decode()
+            )
     return found
 
 
@@ -129,11 +131,11 @@ def _file() -> Path:
     return paths.cache_dir() / "price-list.json"
 
 
-def _saved() -> dict[str, Any]:
-    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        data = json.loads(_file().read_bytes())
-        if data["edition"] == _edition():
-            return dict(data["models"])
+def _saved() -> dict[str, PriceEntry]:
+    with suppress(OSError, ValueError, RecursionError):
+        saved = msgspec.json.decode(_file().read_bytes(), type=_SavedPrices)
+        if saved.edition == _edition():
+            return saved.models
     return {}
 
 

@@ -3,9 +3,10 @@
 import json
 
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.asking import ask, dig
+from ctxchat.json_values import dig
 from ctxchat.providers.catalogue import in_ollama_cloud
 from ctxchat.providers.endpoint import DIALECTS, is_loopback
+from ctxchat.providers.listing import ask
 from ctxchat.providers.model import Model
 from ctxchat.text import storable
 

@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import quote
 
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.asking import ask, dig
+from ctxchat.json_values import array, dig
 from ctxchat.providers.catalogue import Provider, in_ollama_cloud
 from ctxchat.providers.endpoint import Endpoint
-from ctxchat.providers.listing import model_entries, token_limit, window_in
+from ctxchat.providers.listing import ask, model_entries, token_limit, window_in
 
 SECONDS = 2.0
 REPLY_TOKENS = 16_384
@@ -71,10 +71,10 @@ async def _ollama(provider: Provider, endpoint: Endpoint) -> Told:
     elif provider.wire == "ollama":
         window = window or (trained and OLLAMA_WINDOW)  # sent as num_ctx
     elif not window:  # /v1 cannot ask for a window, so only a loaded model's is known
-        loaded = _list(dig(await ask(endpoint, f"{provider.root}/api/ps"), "models"))
+        loaded = array(dig(await ask(endpoint, f"{provider.root}/api/ps"), "models"))
         names = (endpoint.model, f"{endpoint.model}:latest")
         window = next((window_in(entry) for entry in loaded if dig(entry, "name") in names), None)
-    capabilities = _list(dig(shown, "capabilities"))
+    capabilities = array(dig(shown, "capabilities"))
     return Told(
         min(window, trained) if window and trained else window,
         "vision" in capabilities if capabilities else None,
@@ -83,8 +83,8 @@ async def _ollama(provider: Provider, endpoint: Endpoint) -> Told:
 
 
 async def _lmstudio(provider: Provider, endpoint: Endpoint) -> Told:
-    for entry in _list(dig(await ask(endpoint, f"{provider.root}/api/v1/models"), "models")):
-        for instance in _list(dig(entry, "loaded_instances")):
+    for entry in array(dig(await ask(endpoint, f"{provider.root}/api/v1/models"), "models")):
+        for instance in array(dig(entry, "loaded_instances")):
             if endpoint.model in (dig(entry, "key"), dig(instance, "id")):
                 window = token_limit(dig(instance, "config", "context_length"))
                 return Told(window, _flag(dig(entry, "capabilities", "vision")))
@@ -122,7 +122,7 @@ async def _from_list(endpoint: Endpoint) -> Told:
         # llama-server serves its one model under any name.
         entry = entries[0] if len(entries) == 1 and entries[0].get("owned_by") == "llamacpp" else {}
     owner = entry.get("owned_by")
-    inputs = _list(dig(entry, "architecture", "input_modalities"))
+    inputs = array(dig(entry, "architecture", "input_modalities"))
     told = Told(
         window_in(entry),
         "image" in inputs if inputs else _flag(dig(entry, "capabilities", "vision")),
@@ -138,7 +138,3 @@ async def _from_list(endpoint: Endpoint) -> Told:
 
 def _flag(value: Any) -> bool | None:
     return value if isinstance(value, bool) else None
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []

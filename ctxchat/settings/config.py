@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
 from ctxchat.settings.files import read_toml, write_private
@@ -66,8 +68,6 @@ def load_config() -> Config:
 
 def remember(**values: Any) -> None:
     """Keep a choice made in the app. config.toml is never rewritten, and what it sets wins."""
-    import tomli_w
-
     header = "# Written by ctxchat. Anything set in config.toml wins.\n"
     write_private(paths.remembered_file(), header + tomli_w.dumps(_remembered() | values))
 

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from ctxchat.conversation.working_set import WorkingSet
+from ctxchat.json_values import parsed
 from ctxchat.providers.model import Options
 from ctxchat.providers.wires import WIRES
-from ctxchat.providers.wires.shapes import parsed
 from tests.support.server_client import block_of, model_for, read, result, user
 
 PROTOCOLS = {

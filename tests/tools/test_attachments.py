@@ -22,6 +22,7 @@ TEXTS = [
     *(("cp1252", text) for text in ("é", "café", "Größe, Füße, süß, Maße")),
     ("cp1252", "A informação não está disponível; as ações são úteis. ¿Qué año? ¡Sí!"),
     ("cp1252", "Þórður fór út í búð að kaupa brauð. Blåbærsyltetøj på ærø."),
+    ("cp1252", '"text": "Très bien."'),
     ("cp1252", "It’s “fine” – really… and don’t worry about the rest of it."),
     ("cp1250", "Zażółć gęślą jaźń. Pociąg odjeżdża jutro o dziewiątej, proszę nie zapomnieć biletów."),
     ("cp1250", "Vlak odjíždí zítra v devět hodin. Nezapomeňte si, prosím, vzít pas a přijďte včas."),
@@ -93,9 +94,14 @@ def test_a_pdf_is_read_in_silence(capfd):
 @pytest.mark.parametrize(
     ("kind", "data"),
     [
-        ("png", base64.b64decode(PNG)[:16] + struct.pack(">II", 300, 200)),
+        ("png", base64.b64decode(PNG)[:16] + struct.pack(">II", 300, 200) + base64.b64decode(PNG)[24:]),
         ("gif", b"GIF89a" + struct.pack("<HH", 300, 200) + bytes(3)),
-        ("jpeg", b"\xff\xd8\xff\xe1\0\x06\xff\xc0\0\0\xff\xff\xc2\0\x11\x08" + struct.pack(">HH", 200, 300)),
+        (
+            "jpeg",
+            b"\xff\xd8\xff\xe1\0\x06\xff\xc0\0\0\xff\xff\xc2\0\x11\x08"
+            + struct.pack(">HH", 200, 300)
+            + bytes(10),
+        ),
         ("webp", b"RIFF\0\0\0\0WEBPVP8 " + bytes(10) + struct.pack("<HH", 300, 200)),
         ("webp", b"RIFF\0\0\0\0WEBPVP8L" + bytes(5) + struct.pack("<I", 299 | 199 << 14)),
         ("webp", b"RIFF\0\0\0\0WEBPVP8X" + bytes(8) + struct.pack("<HxHx", 299, 199)),

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ctxchat.import_export import fields
-from ctxchat.import_export.source import ImportFile, Record
+from ctxchat.import_export.source import ImportFile
 from ctxchat.import_export.spool import Spool
 from ctxchat.import_export.steps import Cleared, Conversation, ImportedCut, ImportedTurn, Step
+from ctxchat.json_values import Json, array, dig, mapping, mappings, string
 
 _NOT_TYPED = (
     "<command-",
@@ -26,7 +27,7 @@ _TITLES = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customT
 _CLEARED = "[Old tool result content cleared]"
 
 
-def recognises(record: Record) -> bool:
+def recognises(record: Json) -> bool:
     is_line = "uuid" in record or "parentUuid" in record or "sessionId" in record
     said = record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
     return (is_line and said) or record.get("subtype") == "compact_boundary"
@@ -46,7 +47,7 @@ class _Tree:
     def __init__(self) -> None:
         self.session = ""
         self.titles: dict[str, str] = {}
-        self._lines: Spool[Record] = Spool()
+        self._lines: Spool[Json] = Spool()
         self._places: dict[str, int] = {}
         self._parents: list[str | None] = []  # "" is the root, and None a link that the file lacks
         self._previous: list[int] = []  # for each line, the nearest message or boundary before it
@@ -55,12 +56,12 @@ class _Tree:
         self._replies: dict[tuple[int, str], list[int]] = {}  # the lines of each reply
         self._results: dict[str, int] = {}  # the line that answers each call
 
-    def add(self, line: Record) -> None:
-        kind, id, place = fields.text(line.get("type")), fields.name(line.get("uuid")), len(self._lines)
+    def add(self, line: Json) -> None:
+        kind, id, place = string(line.get("type")), fields.name(line.get("uuid")), len(self._lines)
         if kind in _TITLES:
-            self.titles[kind] = fields.text(line.get(_TITLES[kind]))
-        message = fields.inner(line, "message")
-        subtype = fields.text(line.get("subtype"))
+            self.titles[kind] = string(line.get(_TITLES[kind]))
+        message = mapping(line, "message")
+        subtype = string(line.get("subtype"))
         matters = (kind in ("user", "assistant") and bool(message)) or subtype.endswith("compact_boundary")
         if fields.flag(line.get("isSidechain")) or id in self._places or not (id or matters):
             return
@@ -81,7 +82,7 @@ class _Tree:
             self._last = place
         if kind == "assistant" and message.get("id"):
             self._replies.setdefault(reply, []).append(place)
-        for block in fields.objects(message.get("content")):
+        for block in mappings(message.get("content")):
             if call := fields.name(block.get("tool_use_id")):
                 self._results.setdefault(call, place)
 
@@ -99,7 +100,7 @@ class _Tree:
                 place = self._previous[earliest]
         return list(reversed(path))
 
-    def _in_order(self) -> Iterator[Record]:
+    def _in_order(self) -> Iterator[Json]:
         """The path's lines, with the parts of replies and the results that parallel calls left beside it."""
         given = set()
         for place in self._path():
@@ -116,7 +117,7 @@ class _Tree:
                     parts.append(self._lines[other])
                     yield parts[-1]
             for part in parts:
-                for block in fields.objects(fields.inner(part, "message").get("content")):
+                for block in mappings(dig(part, "message", "content")):
                     result = self._results.get(fields.name(block.get("id")))
                     if result is not None and result not in given:
                         given.add(result)
@@ -126,7 +127,7 @@ class _Tree:
         boundary: ImportedCut | None = None  # one that is waiting for its summary
         reply = ""
         for line in self._in_order():
-            message, time = fields.inner(line, "message"), fields.moment(line.get("timestamp"))
+            message, time = mapping(line, "message"), fields.moment(line.get("timestamp"))
             if _is_summary(line, waited_for=boundary is not None):
                 boundary = None
                 yield ImportedCut(fields.plain(message.get("content")) or None, time=time)
@@ -138,7 +139,7 @@ class _Tree:
             if line.get("subtype") == "compact_boundary":
                 boundary = ImportedCut(None, time=time)
             elif line.get("subtype") == "microcompact_boundary":
-                ids = fields.array(fields.inner(line, "microcompactMetadata").get("compactedToolIds"))
+                ids = array(dig(line, "microcompactMetadata", "compactedToolIds"))
                 yield Cleared([fields.name(id) for id in ids], _CLEARED)
             for turn in turns:
                 id = fields.name(message.get("id"))
@@ -148,18 +149,18 @@ class _Tree:
             yield boundary
 
 
-def _is_summary(line: Record, *, waited_for: bool) -> bool:
+def _is_summary(line: Json, *, waited_for: bool) -> bool:
     if line.get("type") != "user":
         return False
-    content = fields.inner(line, "message").get("content")
+    content = dig(line, "message", "content")
     return fields.flag(line.get("isCompactSummary")) or (
         waited_for and fields.plain(content).startswith(_SUMMARY)
     )
 
 
-def _turns(line: Record) -> list[ImportedTurn]:
-    message = fields.inner(line, "message")
-    content, model = message.get("content"), fields.text(message.get("model"))
+def _turns(line: Json) -> list[ImportedTurn]:
+    message = mapping(line, "message")
+    content, model = message.get("content"), string(message.get("model"))
     if line.get("type") == "assistant":
         reply = fields.turn("assistant", content)
         reply.text, reply.model = reply.text.lstrip("\n"), model
@@ -170,7 +171,7 @@ def _turns(line: Record) -> list[ImportedTurn]:
         return results
     if fields.flag(line.get("isMeta")):
         return []
-    own = [block for block in fields.blocks(content) if not _injected(fields.text(block.get("text")))]
+    own = [block for block in fields.blocks(content) if not _injected(string(block.get("text")))]
     typed = fields.turn("user", own)
     typed.text = _REMINDER.sub("", typed.text)
     return [] if typed.empty else [typed]

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from ctxchat.conversation.message import Document
 from ctxchat.import_export import fields
-from ctxchat.import_export.source import ImportFile, Record
+from ctxchat.import_export.source import ImportFile
 from ctxchat.import_export.spool import Spool
 from ctxchat.import_export.steps import Conversation, ImportedCut, ImportedTurn, Project, Step, System
+from ctxchat.json_values import Json, array, dig, is_array, mapping, mappings, string
 
 _AGENTS = "# AGENTS.md instructions"
 _SUMMARY = "Another language model started to solve this problem"
@@ -25,7 +26,7 @@ _INJECTED = (
 _START = 40  # characters by which a kept message that was cut short is known
 
 
-def recognises(record: Record) -> bool:
+def recognises(record: Json) -> bool:
     kinds = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
     return record.get("type") in kinds and isinstance(record.get("payload"), dict)
 
@@ -40,7 +41,7 @@ def read(source: ImportFile) -> Iterator[Conversation]:
 class _Rollout:
     def __init__(self) -> None:
         self.id = ""
-        self._lines: Spool[Record] = Spool()
+        self._lines: Spool[Json] = Spool()
         self._typed: dict[int, str] = {}  # by the line of an item, or of an event that has no item
         self._summaries: set[int] = set()  # lines that look like replies
         self._item: int | None = None  # a user item whose event may be still to come
@@ -51,8 +52,8 @@ class _Rollout:
         self._history: dict[int, list[int]] = {}
         self._starts: dict[str, int] = {}
 
-    def add(self, line: Record) -> None:
-        kind, payload, place = line.get("type"), fields.inner(line, "payload"), len(self._lines)
+    def add(self, line: Json) -> None:
+        kind, payload, place = line.get("type"), mapping(line, "payload"), len(self._lines)
         if kind == "session_meta":
             self.id = self.id or fields.name(payload.get("id"))
         elif kind == "event_msg":
@@ -72,7 +73,7 @@ class _Rollout:
             self._item = self._event = None
             self._reply = place if payload.get("role") == "assistant" else None
         elif kind == "compacted":
-            self._note_summary(fields.text(payload.get("message")))
+            self._note_summary(string(payload.get("message")))
         elif kind != "turn_context":
             return
         self._lines.append(line)
@@ -80,7 +81,7 @@ class _Rollout:
     def _note_summary(self, message: str) -> None:
         """The summary is also recorded as a reply, just before its compaction."""
         if self._reply is not None:
-            reply = fields.plain(fields.inner(self._lines[self._reply], "payload").get("content")).strip()
+            reply = fields.plain(mapping(self._lines[self._reply], "payload").get("content")).strip()
             if reply and message.rstrip().endswith(reply) and _key("", reply) != self._shown:
                 self._summaries.add(self._reply)
         self._reply = None
@@ -88,13 +89,13 @@ class _Rollout:
     def steps(self) -> Iterator[Step]:
         model = ""
         for place, line in enumerate(self._lines):
-            kind, payload = line.get("type"), fields.inner(line, "payload")
+            kind, payload = line.get("type"), mapping(line, "payload")
             time = fields.moment(line.get("timestamp"))
             if kind == "session_meta":
                 if prompt := fields.plain(payload.get("base_instructions") or payload.get("instructions")):
                     yield System(prompt)
             elif kind == "turn_context":
-                model = fields.text(payload.get("model")) or model
+                model = string(payload.get("model")) or model
             elif kind == "compacted":
                 yield self._compaction(payload, time)
             elif place not in self._summaries:
@@ -107,7 +108,7 @@ class _Rollout:
                         self._remember(place, turn, payload)
                     yield turn
 
-    def _turn(self, place: int, payload: Record) -> ImportedTurn | None:
+    def _turn(self, place: int, payload: Json) -> ImportedTurn | None:
         if place in self._typed:
             turn = _own_part(payload)
             turn.text = self._typed[place]
@@ -117,7 +118,7 @@ class _Rollout:
             return _own_part(payload) if _kinds(payload) or not self._typed else None
         return _from_model(payload)
 
-    def _remember(self, place: int, turn: ImportedTurn, payload: Record) -> None:
+    def _remember(self, place: int, turn: ImportedTurn, payload: Json) -> None:
         text = fields.plain(payload.get("content")) or turn.text
         self._history.setdefault(_key(turn.role, text), []).append(place)
         if turn.role == "user":
@@ -125,17 +126,17 @@ class _Rollout:
             if _key("user", turn.text) != _key("user", text):  # a local compaction keeps the words alone
                 self._history.setdefault(_key("user", turn.text), []).append(place)
 
-    def _compaction(self, payload: Record, time: float | None) -> ImportedCut:
-        items = list(fields.objects(payload.get("replacement_history")))
-        summary = fields.text(payload.get("message"))
+    def _compaction(self, payload: Json, time: float | None) -> ImportedCut:
+        items = list(mappings(payload.get("replacement_history")))
+        summary = string(payload.get("message"))
         kept: dict[int, str] = {}
         history: dict[int, list[int]] = {}
         starts: dict[str, int] = {}
-        if not fields.is_array(payload.get("replacement_history")):  # older versions keep what was typed
+        if not is_array(payload.get("replacement_history")):  # older versions keep what was typed
             typed = {place for places in self._history.values() for place in places} & self._typed.keys()
             return ImportedCut(summary or None, dict.fromkeys(sorted(typed), ""), time)
         for item in reversed(items):
-            role, text = fields.text(item.get("role")), fields.plain(item.get("content"))
+            role, text = string(item.get("role")), fields.plain(item.get("content"))
             if places := self._history.get(key := _key(role, text)):
                 kept[place := places.pop()] = ""
             elif role == "user" and "truncated" in text and text[:_START] in self._starts:
@@ -155,20 +156,20 @@ def _key(role: str, text: str) -> int:
     return hash((role, "".join(text.split())))
 
 
-def _event_text(payload: Record, old: str, new: str) -> str | None:
+def _event_text(payload: Json, old: str, new: str) -> str | None:
     """The text of an event of one kind, under its name in older versions or in newer ones."""
-    item = fields.inner(payload, "item")
+    item = mapping(payload, "item")
     if payload.get("type") == "item_completed" and item.get("type") == new:
         return fields.plain(item.get("content"))
-    return fields.text(payload.get("message")) if payload.get("type") == old else None
+    return string(payload.get("message")) if payload.get("type") == old else None
 
 
-def _kinds(payload: Record) -> list[str]:
-    kinds = fields.inner(payload, "internal_chat_message_metadata_passthrough").get("content_item_kinds")
-    return [fields.text(kind) for kind in fields.array(kinds) if kind != "unknown"]
+def _kinds(payload: Json) -> list[str]:
+    kinds = dig(payload, "internal_chat_message_metadata_passthrough", "content_item_kinds")
+    return [string(kind) for kind in array(kinds) if kind != "unknown"]
 
 
-def _own_part(payload: Record) -> ImportedTurn:
+def _own_part(payload: Json) -> ImportedTurn:
     """A user item without what Codex put in it."""
     blocks, kinds = fields.blocks(payload.get("content")), _kinds(payload)
     if kinds and len(kinds) == len(blocks):
@@ -176,23 +177,23 @@ def _own_part(payload: Record) -> ImportedTurn:
     elif kinds and not any(kind.startswith("user.") for kind in kinds):
         own = []
     else:
-        own = [block for block in blocks if not fields.text(block.get("text")).lstrip().startswith(_INJECTED)]
+        own = [block for block in blocks if not string(block.get("text")).lstrip().startswith(_INJECTED)]
     return fields.turn("user", own)
 
 
-def _project(payload: Record) -> Iterator[Project]:
+def _project(payload: Json) -> Iterator[Project]:
     for block in fields.blocks(payload.get("content")):
-        if (text := fields.text(block.get("text"))).startswith(_AGENTS):
+        if (text := string(block.get("text"))).startswith(_AGENTS):
             inside = text.partition("<INSTRUCTIONS>")[2].partition("</INSTRUCTIONS>")[0]
             yield Project(Document("AGENTS.md", inside.strip() or text))
 
 
-def _from_model(item: Record) -> ImportedTurn | None:
-    kind, id = fields.text(item.get("type")), item.get("call_id")
+def _from_model(item: Json) -> ImportedTurn | None:
+    kind, id = string(item.get("type")), item.get("call_id")
     if item.get("role") == "assistant":
         return fields.turn("assistant", item.get("content"))
     if kind == "reasoning":
-        thoughts = (fields.text(part.get("text")) for part in fields.objects(item.get("summary")))
+        thoughts = (string(part.get("text")) for part in mappings(item.get("summary")))
         return ImportedTurn("assistant", thinking=fields.joined(thoughts))
     if kind.endswith("_call") and id:
         arguments = item.get("arguments") or item.get("input") or item.get("action")
@@ -200,7 +201,7 @@ def _from_model(item: Record) -> ImportedTurn | None:
         return ImportedTurn("assistant", calls=[call], joins=True)
     if kind.endswith("_output") and id:
         output = item.get("output")
-        result = fields.turn("tool", fields.inner(output).get("content", output))
+        result = fields.turn("tool", mapping(output).get("content", output))
         result.call_id = fields.name(id)
         return result
     return None

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from ctxchat.conversation.message import Document
 from ctxchat.import_export import fields
-from ctxchat.import_export.source import ImportFile, Record
+from ctxchat.import_export.source import ImportFile
 from ctxchat.import_export.spool import Spool
 from ctxchat.import_export.steps import Conversation, ImportedTurn, Step, System
+from ctxchat.json_values import Json, as_text, mappings, string
 
 _USUAL_ROWS = 3  # what the command prints without -n
 
 
-def recognises(record: Record) -> bool:
+def recognises(record: Json) -> bool:
     return (
         "prompt" in record
         and "response" in record
@@ -20,41 +21,38 @@ def recognises(record: Record) -> bool:
 
 
 def read(source: ImportFile) -> Iterator[Conversation]:
-    rows: Spool[Record] = Spool()
+    rows: Spool[Json] = Spool()
     chats: dict[str | int, list[tuple[float, int]]] = {}
     time = 0.0
-    for row in source:
-        if "prompt" not in row and "response" not in row:
-            source.skip()
-            continue
+    for row in source.matching(lambda record: "prompt" in record or "response" in record):
         time = fields.moment(row.get("datetime_utc")) or time
         chats.setdefault(fields.name(row.get("conversation_id")) or len(rows), []).append((time, len(rows)))
         rows.append(row)
     if len(rows) == _USUAL_ROWS:
         source.notes.append("`llm logs` prints only its latest three exchanges. Add `-n 0` to get them all.")
     for id, places in chats.items():
-        yield Conversation(_steps(rows[place] for _, place in sorted(places)), fields.text(id))
+        yield Conversation(_steps(rows[place] for _, place in sorted(places)), string(id))
 
 
-def _steps(rows: Iterable[Record]) -> Iterator[Step]:
+def _steps(rows: Iterable[Json]) -> Iterator[Step]:
     system = ""
     for row in rows:
-        time, model = fields.moment(row.get("datetime_utc")), fields.text(row.get("model"))
-        if fields.text(row.get("system")) not in ("", system):
+        time, model = fields.moment(row.get("datetime_utc")), string(row.get("model"))
+        if string(row.get("system")) not in ("", system):
             yield System(system := row["system"])
-        for result in fields.objects(row.get("tool_results")):
-            id, tool = fields.name(result.get("tool_call_id")), fields.text(result.get("name"))
-            yield ImportedTurn("tool", fields.spelt(result.get("output")), call_id=id, tool=tool, time=time)
+        for result in mappings(row.get("tool_results")):
+            id, tool = fields.name(result.get("tool_call_id")), string(result.get("name"))
+            yield ImportedTurn("tool", as_text(result.get("output")), call_id=id, tool=tool, time=time)
         typed = fields.turn("user", row.get("prompt"))
         typed.time = time
-        for fragment in fields.objects(row.get("prompt_fragments")):
-            typed.documents.append(Document("fragment", fields.text(fragment.get("content"))))
-        for attachment in fields.objects(row.get("attachments")):
-            typed.documents.append(fields.missing_file(fields.text(attachment.get("path")) or "attachment"))
+        for fragment in mappings(row.get("prompt_fragments")):
+            typed.documents.append(Document("fragment", string(fragment.get("content"))))
+        for attachment in mappings(row.get("attachments")):
+            typed.documents.append(fields.missing_file(string(attachment.get("path")) or "attachment"))
         yield typed
         calls = [
             fields.call(call.get("tool_call_id"), call.get("name"), call.get("arguments"))
-            for call in fields.objects(row.get("tool_calls"))
+            for call in mappings(row.get("tool_calls"))
         ]
-        text, thinking = fields.plain(row.get("response")), fields.text(row.get("reasoning"))
+        text, thinking = fields.plain(row.get("response")), string(row.get("reasoning"))
         yield ImportedTurn("assistant", text, calls=calls, thinking=thinking, model=model, time=time)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from ctxchat.import_export import fields
-from ctxchat.import_export.source import ImportFile, Record
+from ctxchat.import_export.source import ImportFile
 from ctxchat.import_export.steps import Conversation, ImportedTurn, Step, System
+from ctxchat.json_values import Json, array, as_text, is_array, mapping, mappings, string
 
 _USER = ("user", "human")
 _ASSISTANT = ("assistant", "model", "ai")
@@ -13,32 +14,24 @@ _SYSTEM = ("system", "developer")
 _TOOL = ("tool", "function")
 
 
-def recognises(record: Record) -> bool:
-    return _is_message(record) or any(map(_is_message, fields.objects(record.get("messages"))))
+def recognises(record: Json) -> bool:
+    return _is_message(record) or any(map(_is_message, mappings(record.get("messages"))))
 
 
-def _is_message(record: Record) -> bool:
+def _is_message(record: Json) -> bool:
     known = fields.word(record.get("role")) in (*_USER, *_ASSISTANT, *_SYSTEM, *_TOOL)
     return known and ("content" in record or "tool_calls" in record or "function_call" in record)
 
 
 def read(source: ImportFile) -> Iterator[Conversation]:
-    def chats_and_messages() -> Iterator[Record]:
-        for record in source:
-            if fields.is_array(record.get("messages")) or _is_message(record):
-                yield record
-            else:
-                source.skip()
-
-    for array, records in groupby(
-        chats_and_messages(), lambda each: source.array if _is_message(each) else None
-    ):
-        if array is not None:
+    usable = source.matching(lambda record: is_array(record.get("messages")) or _is_message(record))
+    for bare_array, records in groupby(usable, lambda each: source.array if _is_message(each) else None):
+        if bare_array is not None:
             yield Conversation(_steps(source, records))
             continue
         for chat in records:
-            steps = _steps(source, fields.array(chat["messages"]), fields.plain(chat.get("system")))
-            yield Conversation(steps, fields.name(chat.get("id")), fields.text(chat.get("title")))
+            steps = _steps(source, array(chat["messages"]), fields.plain(chat.get("system")))
+            yield Conversation(steps, fields.name(chat.get("id")), string(chat.get("title")))
 
 
 def _steps(source: ImportFile, messages: Iterable[object], system: str = "") -> Iterator[Step]:
@@ -51,7 +44,7 @@ def _steps(source: ImportFile, messages: Iterable[object], system: str = "") -> 
             source.skip("a message has no known role")
 
 
-def message_steps(message: Record) -> list[Step]:
+def message_steps(message: Json) -> list[Step]:
     """One message as steps; none if its role is unknown."""
     role, content = fields.word(message.get("role")), message.get("content")
     if role in _SYSTEM:
@@ -64,19 +57,19 @@ def message_steps(message: Record) -> list[Step]:
         return []
     result = fields.turn("tool", content)
     if content and result.empty:
-        result.text = fields.spelt(content)
-    result.call_id, result.tool = fields.name(message.get("tool_call_id")), fields.text(message.get("name"))
+        result.text = as_text(content)
+    result.call_id, result.tool = fields.name(message.get("tool_call_id")), string(message.get("name"))
     return [result]
 
 
-def _reply(message: Record) -> ImportedTurn:
+def _reply(message: Json) -> ImportedTurn:
     reply = fields.turn("assistant", message.get("content") or message.get("refusal"))
-    reply.model = fields.text(message.get("model"))
-    reply.thinking += fields.text(message.get("reasoning_content") or message.get("reasoning"))
-    for call in fields.objects(message.get("tool_calls")):
-        function = fields.inner(call, "function") or fields.inner(call, "custom") or call
+    reply.model = string(message.get("model"))
+    reply.thinking += string(message.get("reasoning_content") or message.get("reasoning"))
+    for call in mappings(message.get("tool_calls")):
+        function = mapping(call, "function") or mapping(call, "custom") or call
         arguments = function.get("arguments", function.get("input"))
         reply.calls.append(fields.call(call.get("id"), function.get("name"), arguments))
-    if function := fields.inner(message, "function_call"):
+    if function := mapping(message, "function_call"):
         reply.calls.append(fields.call("", function.get("name"), function.get("arguments")))
     return reply

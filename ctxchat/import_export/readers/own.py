@@ -20,8 +20,9 @@ from ctxchat.errors import CtxchatError
 from ctxchat.import_export import fields, limits
 from ctxchat.import_export.formats import IMPORTS, OWN, OWN_VERSION
 from ctxchat.import_export.sharing import expand
-from ctxchat.import_export.source import ImportFile, Record
+from ctxchat.import_export.source import ImportFile
 from ctxchat.import_export.spool import Spool
+from ctxchat.json_values import Json, is_array
 from ctxchat.settings.table import CHAT
 from ctxchat.store.codec import EVENTS, decode
 from ctxchat.text import storable
@@ -85,15 +86,12 @@ class Saved:
             yield SavedRequest(row.event, row.record, body, blocks)
 
 
-def recognises(record: Record) -> bool:
+def recognises(record: Json) -> bool:
     return record.get("format") == OWN
 
 
 def read(source: ImportFile) -> Iterator[Saved]:
-    for record in source:
-        if not recognises(record):
-            source.skip()
-            continue
+    for record in source.matching(recognises):
         version = record.get("version")
         if type(version) is int and version > OWN_VERSION:
             raise CtxchatError(
@@ -124,7 +122,7 @@ def _as_it_is(words: Any) -> Any:
 
 
 class _Checker:
-    def __init__(self, name: str, record: Record) -> None:
+    def __init__(self, name: str, record: Json) -> None:
         self._name = name
         self._record = record
         self._hash = sha256()
@@ -134,7 +132,7 @@ class _Checker:
         with self._checking("the file"):
             _need(record.get("version") == OWN_VERSION, f"version should be {OWN_VERSION}")
             for member in ("events", "requests", "body_pieces", "blocks"):
-                _need(fields.is_array(record.get(member)), f"{member} should be a list")
+                _need(is_array(record.get(member)), f"{member} should be a list")
             head = msgspec.convert(
                 _bounded({name: record[name] for name in ("title", "origin", "leaf") if name in record}),
                 _Header,

@@ -7,8 +7,9 @@ from typing import Any
 
 from ctxchat.import_export import fields
 from ctxchat.import_export.readers.openai import message_steps
-from ctxchat.import_export.source import ImportFile, Record
+from ctxchat.import_export.source import ImportFile
 from ctxchat.import_export.steps import Conversation, ImportedTurn, Step, System
+from ctxchat.json_values import Json, is_array, mapping, mappings, string
 
 _ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot"), "assistant"),
@@ -16,25 +17,20 @@ _ROLES = {
 }
 
 
-def recognises(record: Record) -> bool:
-    return any("from" in each or "role" in each for each in fields.objects(record.get("conversations")))
+def recognises(record: Json) -> bool:
+    return any("from" in each or "role" in each for each in mappings(record.get("conversations")))
 
 
 def read(source: ImportFile) -> Iterator[Conversation]:
-    for chat in source:
-        if fields.is_array(chat.get("conversations")):
-            yield Conversation(
-                _steps(source, chat), fields.name(chat.get("id")), fields.text(chat.get("title"))
-            )
-        else:
-            source.skip()
+    for chat in source.matching(lambda record: is_array(record.get("conversations"))):
+        yield Conversation(_steps(source, chat), fields.name(chat.get("id")), string(chat.get("title")))
 
 
-def _steps(source: ImportFile, chat: Record) -> Iterator[Step]:
-    if system := fields.text(chat.get("system")):
+def _steps(source: ImportFile, chat: Json) -> Iterator[Step]:
+    if system := string(chat.get("system")):
         yield System(system)
     for each in chat["conversations"]:
-        message = fields.inner(each)
+        message = mapping(each)
         role = fields.word(message.get("from") or message.get("role"))
         value = message.get("value", message.get("content"))
         if role in ("function_call", "tool_call"):
@@ -49,9 +45,7 @@ def _calls(value: Any) -> ImportedTurn:
     parsed = value
     with suppress(TypeError, ValueError, RecursionError):
         parsed = json.loads(value)
-    asked = [
-        each for each in fields.objects(parsed if isinstance(parsed, list) else [parsed]) if "name" in each
-    ]
+    asked = [each for each in mappings(parsed if isinstance(parsed, list) else [parsed]) if "name" in each]
     with suppress(RecursionError):
         if calls := [fields.call("", each["name"], each.get("arguments")) for each in asked]:
             return ImportedTurn("assistant", calls=calls, joins=True)

@@ -6,10 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from ctxchat.errors import UsageError
+from ctxchat.import_export.writers.templates import render
 from ctxchat.lab.report import LabReport
+from ctxchat.lab.writers import plots
 from ctxchat.lab.writers.data import as_csv
-from ctxchat.lab.writers.page import as_html
+from ctxchat.lab.writers.text import PUBLISHED
 from ctxchat.settings.files import write_file
+from ctxchat.text import counted, one_line
+
+
+def as_html(report: LabReport) -> str:
+    helpers = {"plots": plots, "counted": counted, "one_line": one_line}
+    return "".join(
+        render(Path(__file__).with_name("page.html"), report=report, published=PUBLISHED, **helpers)
+    )
+
 
 _FORMS = {"csv": as_csv, "html": as_html}
 

@@ -29,20 +29,31 @@ def _round_up(value: float) -> float:
     return next((step for step in (1, 2, 3, 4, 5, 6, 8) if step * power >= value), 10) * power
 
 
+def along(series: Sequence[Series]) -> list[int]:
+    """The values on the axis of a chart that has one."""
+    return sorted({int(x) for each in series for x in each.points})
+
+
+def by_row(series: Sequence[Series]) -> list[tuple[str, Series, DataPoint]]:
+    """The points of a chart that is drawn as rows, each with its group."""
+    xs = dict.fromkeys(x for each in series for x in each.points)
+    return [(str(x), each, each.points[x]) for x in xs for each in series if x in each.points]
+
+
 def short(x: int | str) -> str:
     return f"{x / 1000:g}k" if isinstance(x, int) and x >= 1000 and not x % 100 else str(x)
 
 
 def plot(chart: Chart, series: Sequence[Series], room: int) -> Iterator[str]:
     """`room` is the most columns that a line may take."""
-    along = chart.axis and len({x for each in series for x in each.points}) > 1
-    yield from (line.rstrip() for line in (_columns if along else _rows)(chart, series, room))
+    has_axis = chart.axis and len({x for each in series for x in each.points}) > 1
+    yield from (line.rstrip() for line in (_columns if has_axis else _rows)(chart, series, room))
 
 
 def _columns(chart: Chart, series: Sequence[Series], room: int) -> Iterator[str]:
     """A panel a series, as many abreast as fit. A long axis goes on in a further panel."""
     top = top_of(chart, series)
-    xs = sorted({int(x) for each in series for x in each.points})
+    xs = along(series)
     texts = [text for each in series for x in xs for text in _under(x, each.points.get(x))]
     step = max(5, *(len(text) + 1 for text in texts))
     most = max(1, (room - _MARGIN) // step)
@@ -85,8 +96,7 @@ def _column(point: DataPoint | None, top: float, row: int) -> str:
 
 def _rows(chart: Chart, series: Sequence[Series], room: int) -> Iterator[str]:
     top = top_of(chart, series)
-    xs = dict.fromkeys(x for each in series for x in each.points)
-    rows = [(str(x), each.name, each.points[x]) for x in xs for each in series if x in each.points]
+    rows = [(group, each.name, point) for group, each, point in by_row(series)]
     figures = max(len(str(point)) for _, _, point in rows)
     groups = min(14, max(len(group) for group, _, _ in rows))
     groups += 2 * bool(groups)

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from ctxchat.conversation.model import ModelChoice, ModelProfile, WindowSource
 from ctxchat.errors import CtxchatError, UsageError
-from ctxchat.providers.asking import load_transport
 from ctxchat.providers.builtin.engine import Engine, check_installed, log_file
 from ctxchat.providers.builtin.sources import NAMED, SHARD, source_of
 from ctxchat.providers.builtin.weights import Progress, weights_of
@@ -16,7 +15,7 @@ from ctxchat.providers.cache_terms import cache_terms
 from ctxchat.providers.catalogue import BUILTIN, split_name
 from ctxchat.providers.endpoint import DIALECTS, Endpoint
 from ctxchat.providers.faults import ProviderError
-from ctxchat.providers.model import Model, Request
+from ctxchat.providers.model import Model, Request, load_transport
 from ctxchat.providers.reply import Delta, Reply, Waiting
 from ctxchat.providers.windows import llamacpp, reply_room
 

@@ -13,9 +13,9 @@ from contextlib import asynccontextmanager
 from pathlib import Path, PurePosixPath
 
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.asking import load_transport
-from ctxchat.providers.builtin.child import end, spawn
+from ctxchat.providers.builtin.engine import end, spawn
 from ctxchat.providers.builtin.sources import SHARD, ModelSource, cache_folder, gguf_in, pick_gguf
+from ctxchat.providers.model import load_transport
 
 Progress = Callable[[str, float | None], None]
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from ctxchat.conversation.message import ToolCall
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
+from ctxchat.json_values import Json, as_text, count, dig, mapping, mappings, parsed, string
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall, Reply
 from ctxchat.providers.wires.reader import WireReader
-from ctxchat.providers.wires.shapes import Json, arguments_text, count, mapping, mappings, parsed, string
 from ctxchat.providers.wires.turns import has_words, in_order, schema, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
 
@@ -130,15 +130,15 @@ class AnthropicReader(WireReader):
         index = count(event.get("index"))
         match event.get("type"):
             case "content_block_delta":
-                self._grow(self._blocks.get(index) or _Open({}), mapping(event.get("delta")))
+                self._grow(self._blocks.get(index) or _Open({}), mapping(event, "delta"))
             case "content_block_start":
-                self._blocks[index] = self._open(mapping(event.get("content_block")))
+                self._blocks[index] = self._open(mapping(event, "content_block"))
             case "content_block_stop":
                 self._shut(self._blocks.pop(index, _Open({})))
             case "message_start":
-                self._count(mapping(event.get("message")))
+                self._count(mapping(event, "message"))
             case "message_delta":
-                self._stop(mapping(event.get("delta")))
+                self._stop(mapping(event, "delta"))
                 self._count(event)
             case "message_stop":
                 self.done = True
@@ -176,7 +176,7 @@ class AnthropicReader(WireReader):
 
     def _shut(self, block: _Open) -> None:
         if block.call and not block.call.pieces and block.start.get("input"):
-            block.call.pieces.append(arguments_text(block.start["input"]))
+            block.call.pieces.append(as_text(block.start["input"]))
         elif block.signature:
             thinking, signature = "".join(block.thinking), "".join(block.signature)
             self.reply.items.append({"type": "thinking", "thinking": thinking, "signature": signature})
@@ -186,12 +186,12 @@ class AnthropicReader(WireReader):
     def _stop(self, delta: Json) -> None:
         self.finish(string(delta.get("stop_reason")))
         if self.reply.finish == "refusal" and not self.reply.text:
-            self.reply.add_text(string(mapping(delta.get("stop_details")).get("explanation")))
+            self.reply.add_text(string(dig(delta, "stop_details", "explanation")))
 
     def _count(self, holder: Json) -> None:
         """Later counts replace earlier ones. The whole prompt is the sum of three of them."""
         usage = self._usage
-        usage |= present(**mapping(holder.get("usage")))
+        usage |= present(**mapping(holder, "usage"))
         fresh = count(usage.get("input_tokens"))
         read = count(usage.get("cache_read_input_tokens"))
         written = count(usage.get("cache_creation_input_tokens"))
@@ -201,8 +201,8 @@ class AnthropicReader(WireReader):
             written,
             # The output count at the start is a placeholder, and would pass for that of a cancelled reply.
             count(usage.get("output_tokens")) if self.reply.finish else None,
-            count(mapping(usage.get("output_tokens_details")).get("thinking_tokens")),
-            count(mapping(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+            count(dig(usage, "output_tokens_details", "thinking_tokens")),
+            count(dig(usage, "cache_creation", "ephemeral_1h_input_tokens")),
         )
 
 

@@ -1,24 +1,15 @@
 """OpenAI's Chat Completions wire, which most other services copy with differences."""
 
 import re
+from itertools import islice
 
 from ctxchat.conversation.message import ToolCall
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
+from ctxchat.json_values import Json, amount, count, dig, mapping, mappings, parsed, sendable, string
 from ctxchat.providers.endpoint import Dialect, Endpoint
 from ctxchat.providers.reply import OpenCall, Reply
-from ctxchat.providers.wires.reader import WireReader
-from ctxchat.providers.wires.shapes import (
-    Json,
-    amount,
-    arguments_text,
-    count,
-    mapping,
-    mappings,
-    parsed,
-    sendable,
-    string,
-)
+from ctxchat.providers.wires.reader import WireReader, arguments_of
 from ctxchat.providers.wires.turns import WireTurn, data_url, function, opaque, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
 
@@ -137,21 +128,21 @@ class ChatReader(WireReader):
         self._in_thought = False
 
     def read(self, event: Json) -> None:
-        for choice in mappings(event.get("choices"))[:1]:
+        for choice in islice(mappings(event.get("choices")), 1):
             whole = "delta" not in choice and "message" in choice
             self._delta(mapping(choice.get("message" if whole else "delta")), whole)
             self.finish(string(choice.get("finish_reason")))
             self.done |= whole
             if choice.get("error"):
                 self.fail(choice)
-        usage = mapping(event.get("usage")) or mapping(mapping(event.get("x_groq")).get("usage"))
-        timings = mapping(event.get("timings"))
+        usage = mapping(event, "usage") or mapping(event, "x_groq", "usage")
+        timings = mapping(event, "timings")
         if usage or (timings and self.reply.usage.input_tokens is None):
             self._usage(usage, timings)
 
     def _delta(self, delta: Json, whole: bool) -> None:
         reply = self.reply
-        details = mappings(delta.get("reasoning_details"))
+        details = list(mappings(delta.get("reasoning_details")))
         # OpenRouter gives the same words in two places.
         reply.add_thinking(
             string(delta.get("reasoning_content"))
@@ -178,7 +169,7 @@ class ChatReader(WireReader):
             self.reply.add_text(string(part.get("text")))
         if not (text := string(content)):
             return
-        if mapping(mapping(delta.get("extra_content")).get("google")).get("thought"):
+        if mapping(delta, "extra_content", "google").get("thought"):
             self._in_thought = True
             thought_text, _, text = text.removeprefix("<thought>").partition("</thought>")
             self.reply.add_thinking(thought_text)
@@ -207,7 +198,7 @@ class ChatReader(WireReader):
             items.append(detail)
 
     def _add_call(self, piece: Json, whole: bool) -> None:
-        named = mapping(piece.get("function"))
+        named = mapping(piece, "function")
         index, call_id, name = count(piece.get("index")), string(piece.get("id")), string(named.get("name"))
         calls = self.reply.open_calls
         if index is None:
@@ -222,13 +213,13 @@ class ChatReader(WireReader):
         if index is not None:
             self._indexed[index] = call
         call.id, call.name = call.id or call_id, call.name or name
-        self.reply.add_arguments(call, arguments_text(named.get("arguments")))
+        self.reply.add_arguments(call, arguments_of(named))
         for key, value in piece.items():
             if key not in ("index", "id", "type", "function") and value and sendable(value):
                 call.extra.setdefault(_maker(self.endpoint), {})[key] = value
 
     def _usage(self, usage: Json, timings: Json) -> None:
-        details = mapping(usage.get("prompt_tokens_details"))
+        details = mapping(usage, "prompt_tokens_details")
         prompt, total = count(usage.get("prompt_tokens")), count(usage.get("total_tokens"))
         output = count(usage.get("completion_tokens"), timings.get("predicted_n"))
         fresh, reused = count(timings.get("prompt_n")), count(timings.get("cache_n"))
@@ -238,7 +229,7 @@ class ChatReader(WireReader):
             output = max(output or 0, total - prompt)  # Gemini leaves thinking out of the completion
         cost = amount(usage.get("cost"))
         if cost is not None and usage.get("is_byok"):
-            cost += amount(mapping(usage.get("cost_details")).get("upstream_inference_cost")) or 0
+            cost += amount(dig(usage, "cost_details", "upstream_inference_cost")) or 0
         self.report(
             prompt,
             count(
@@ -249,7 +240,7 @@ class ChatReader(WireReader):
             ),
             count(details.get("cache_write_tokens"), details.get("created_cache_tokens")),
             output,
-            count(mapping(usage.get("completion_tokens_details")).get("reasoning_tokens")),
+            count(dig(usage, "completion_tokens_details", "reasoning_tokens")),
             cost=cost,
         )
 

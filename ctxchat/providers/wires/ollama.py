@@ -4,10 +4,10 @@ import re
 
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import WorkingSet
+from ctxchat.json_values import Json, count, mapping, mappings, parsed, string
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall
-from ctxchat.providers.wires.reader import WireReader
-from ctxchat.providers.wires.shapes import Json, arguments_text, count, mapping, mappings, parsed, string
+from ctxchat.providers.wires.reader import WireReader, arguments_of
 from ctxchat.providers.wires.turns import WireTurn, function, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
 
@@ -49,12 +49,12 @@ def _message(turn: WireTurn) -> Json:
 
 class OllamaReader(WireReader):
     def read(self, event: Json) -> None:
-        reply, message = self.reply, mapping(event.get("message"))
+        reply, message = self.reply, mapping(event, "message")
         reply.add_thinking(string(message.get("thinking")))
         reply.add_text(string(message.get("content")))
         for call in mappings(message.get("tool_calls")):
-            named = mapping(call.get("function"))
-            arguments = arguments_text(named.get("arguments"))
+            named = mapping(call, "function")
+            arguments = arguments_of(named)
             reply.open_calls.append(OpenCall(string(call.get("id")), string(named.get("name")), [arguments]))
         if event.get("done") is True:
             reply.finish, self.done = string(event.get("done_reason")) or "stop", True

@@ -6,11 +6,11 @@ from typing import Any
 
 from ctxchat.conversation.message import Ending
 from ctxchat.conversation.model import Usage
+from ctxchat.json_values import Json, as_text, mappings
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.faults import ProviderError, fault, from_answer, quote
 from ctxchat.providers.reply import Reply
 from ctxchat.providers.wires.framing import DONE, BrokenFrame, Framer
-from ctxchat.providers.wires.shapes import Json, mappings
 
 # Each of these is past what a model writes, and an endless stream reaches one of them in seconds.
 MAX_REPLY_CHARACTERS = 50_000_000
@@ -33,6 +33,11 @@ _ENDINGS = {word: ending for ending, words in _WORDS.items() for word in words.s
 
 def _ending(finish: str) -> Ending:
     return _ENDINGS.get(finish.lower().partition(":")[0], "complete")
+
+
+def arguments_of(function: Json) -> str:
+    """A call's arguments, which some servers give as an object."""
+    return "" if function.get("arguments") is None else as_text(function["arguments"])
 
 
 class WireReader(ABC):

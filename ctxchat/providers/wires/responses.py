@@ -5,10 +5,10 @@ import re
 from ctxchat.conversation.message import ToolCall
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
+from ctxchat.json_values import Json, amount, count, dig, mapping, mappings, sendable, string
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall, Reply
 from ctxchat.providers.wires.reader import WireReader
-from ctxchat.providers.wires.shapes import Json, amount, count, mapping, mappings, sendable, string
 from ctxchat.providers.wires.turns import WireTurn, data_url, function, in_order, opaque, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
 
@@ -97,11 +97,11 @@ class ResponsesReader(WireReader):
             if call := self._calls.get(string(event.get("item_id")), calls[-1] if calls else None):
                 self.reply.add_arguments(call, delta)
         elif kind == "response.output_item.added":
-            self._open(mapping(event.get("item")))
+            self._open(mapping(event, "item"))
         elif kind == "response.output_item.done":
-            self._shut(mapping(event.get("item")))
+            self._shut(mapping(event, "item"))
         elif kind in _ENDS:
-            self._end(mapping(event.get("response")), kind.removeprefix("response."))
+            self._end(mapping(event, "response"), kind.removeprefix("response."))
         elif not kind and "output" in event:
             self._end(event, string(event.get("status")) or "completed")
 
@@ -158,21 +158,21 @@ class ResponsesReader(WireReader):
         # Some servers send "response.completed" whatever the status is.
         self.finish(status)
         self.finish(string(response.get("status")))
-        self.refused |= mapping(response.get("incomplete_details")).get("reason") == "content_filter"
+        self.refused |= dig(response, "incomplete_details", "reason") == "content_filter"
         self.done = True
         if not self.reply.started:
             for item in mappings(response.get("output")):
                 self._shut(item)
         if response.get("error"):
             self.fail({"error": response["error"]})
-        if usage := mapping(response.get("usage")):
-            details = mapping(usage.get("input_tokens_details"))
+        if usage := mapping(response, "usage"):
+            details = mapping(usage, "input_tokens_details")
             self.report(
                 count(usage.get("input_tokens")),
                 count(details.get("cached_tokens")),
                 count(details.get("cache_write_tokens")),
                 count(usage.get("output_tokens")),
-                count(mapping(usage.get("output_tokens_details")).get("reasoning_tokens")),
+                count(dig(usage, "output_tokens_details", "reasoning_tokens")),
                 cost=amount(usage.get("cost")),
             )
 

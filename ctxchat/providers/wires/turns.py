@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ctxchat.conversation.message import Image, ToolCall, ToolSpec
 from ctxchat.conversation.working_set import Block, WorkingSet
-from ctxchat.providers.wires.shapes import Json, count, mapping, mappings, parsed
+from ctxchat.json_values import Json, count, mapping, mappings, parsed
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
@@ -102,7 +102,9 @@ def data_url(image: Image) -> str:
 
 def opaque(block: Block) -> list[Json]:
     """The items that a reply's service wants back."""
-    return mappings(parsed(block.reasoning.opaque)) if block.reasoning and block.reasoning.opaque else []
+    return (
+        list(mappings(parsed(block.reasoning.opaque))) if block.reasoning and block.reasoning.opaque else []
+    )
 
 
 def in_order(block: Block, kinds: tuple[str, ...]) -> Iterator[tuple[Json, str | ToolCall | None]]:

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import WorkingSet
+from ctxchat.json_values import Json
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.wires.reader import WireReader
-from ctxchat.providers.wires.shapes import Json
 from ctxchat.text import storable
 
 _LEVELS = ("minimal", "low", "medium", "high", "max")

@@ -3,67 +3,38 @@
 from base64 import b64encode
 from collections.abc import Iterator
 from hashlib import sha256
-from importlib.resources import files
+from pathlib import Path
 
 from ctxchat.context.labels import dollars, percent
+from ctxchat.import_export.fields import is_picture
 from ctxchat.import_export.writers import captions
 from ctxchat.import_export.writers.json_text import array, dumps
-from ctxchat.import_export.writers.page.transcript import PageTranscript, escaped
-from ctxchat.import_export.writers.page.views import Views
+from ctxchat.import_export.writers.markup import as_html
+from ctxchat.import_export.writers.page.views import PageTranscript, Views
+from ctxchat.import_export.writers.templates import render
 from ctxchat.store.reader import Reader
-
-_START = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; base-uri 'none'; \
-form-action 'none'; style-src '{style_hash}'; script-src '{script_hash}'">
-<meta http-equiv="x-dns-prefetch-control" content="off">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>{style}</style>
-</head>
-<body>
-<header id="top"><h1 dir="auto">{title}</h1><p>{about}</p></header>
-<main>
-<section id="transcript" aria-label="Transcript" tabindex="0">
-"""
-_INSPECTOR = """</section>
-<aside id="inspector" aria-label="What was sent" hidden>
-<nav>
-<button id="previous" aria-label="Previous request" title="Previous (←)">←</button>
-<select id="choice" aria-label="Request"></select>
-<button id="next" aria-label="Next request" title="Next (→)">→</button>
-</nav>
-<div id="timeline" title="Each bar is a request's size. The solid part came from the cache."></div>
-<div id="view" tabindex="0"></div>
-<footer>
-<span data-fate="sent">sent</span> <span data-fate="summarised">summarised</span>
-<span data-fate="offloaded">offloaded</span> <span data-fate="dropped">dropped</span>
-<span data-fate="later">later</span> <span>~ estimated</span>
-</footer>
-</aside>
-</main>
-<noscript><p>Allow this page's script to see each request beside the transcript.</p></noscript>
-<script id="data" type="application/json">"""
+from ctxchat.text import one_line
 
 
 def write(reader: Reader) -> Iterator[str]:
-    style, script = (files(__name__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
-    yield _START.format(
-        title=escaped(captions.title(reader)),
-        about=escaped(captions.dotted(captions.about(reader), *_totals(reader))),
+    here = Path(__file__).parent
+    style, script = ((here / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    transcript = PageTranscript(reader)
+    return render(
+        here / "page.html",
+        title=captions.title(reader),
+        about=captions.dotted(captions.about(reader), *_totals(reader)),
+        transcript=transcript,
+        data=_data(reader, transcript),
         style=style,
+        script=script,
         style_hash=_hash(style),
         script_hash=_hash(script),
+        captions=captions,
+        as_html=as_html,
+        is_picture=is_picture,
+        one_line=one_line,
     )
-    transcript = PageTranscript(reader)
-    yield from transcript.html()
-    yield _INSPECTOR
-    # With no "<" in it, no text can end the element that holds it.
-    yield from (piece.replace("<", "\\u003c") for piece in _data(reader, transcript))
-    yield f"</script>\n<script>{script}</script>\n</body>\n</html>\n"
 
 
 def _data(reader: Reader, transcript: PageTranscript) -> Iterator[str]:

@@ -3,23 +3,66 @@
 A view lists its blocks by how they differ from an earlier view's, and each block is written once.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ctxchat.context import labels
 from ctxchat.context.assemble import assemble
 from ctxchat.context.cache import CAUSES, miss_cause
 from ctxchat.context.fates import Fates
+from ctxchat.context.losses import Loss, losses
+from ctxchat.conversation.cut import Cut
+from ctxchat.conversation.events import Event, Ruled, Said, Uncut
+from ctxchat.conversation.message import Message
 from ctxchat.conversation.request import RequestRecord
+from ctxchat.conversation.state import step
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.import_export.formats import OWN, reconstruction_note
 from ctxchat.import_export.sharing import difference
 from ctxchat.import_export.writers.captions import dotted, shown
-from ctxchat.import_export.writers.page.transcript import PageTranscript
 from ctxchat.store.reader import Reader
 from ctxchat.store.request_parts import RequestParts
 
 Row = dict[str, Any]
+
+
+class PageTranscript:
+    """Going through the messages and cuts also gathers what the page's script needs to know of each event."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self.parents = [0]  # by event
+        self.events: dict[int, dict[str, Any]] = {}
+        self.replies: dict[int, int] = {}  # for a request, the event of the reply that it brought
+        self.imported_cuts: list[int] = []  # the events of the compactions that another tool made
+
+    def items(self) -> Iterator[tuple[int, Message | Cut | Uncut, Sequence[Loss], bool]]:
+        """Each with its event's id, what it lost, and whether it is on the current branch."""
+        on_branch = self._reader.leads_to(self._reader.leaf)
+        for id, parent, _, event in self._reader.events():
+            self.parents.append(parent)
+            self._note(id, event)
+            if isinstance(event, Cut) and event.lost:
+                before = self._reader.state_at(parent)
+                yield id, event, losses(before, step(before, event)), on_branch(id)
+            elif isinstance(event, Said | Cut | Uncut):
+                yield id, event.message if isinstance(event, Said) else event, (), on_branch(id)
+
+    def _note(self, id: int, event: Event) -> None:
+        match event:
+            case Said(message):
+                marks = [(mark.rule, mark.kept) for mark in message.marks]
+                self.events[id] = {"message": message.number} | ({"marks": marks} if marks else {})
+                if message.request and message.role == "assistant":
+                    self.replies[message.request] = id
+            case Ruled(rule):
+                self.events[id] = {"rule": rule.id, "text": shown(rule.text), "status": rule.status}
+            case Cut():
+                gone = [*event.removed, *(stub.message for stub in event.offloaded)]
+                self.events[id] = {"removed": gone, "summary": bool(event.summary)}
+                author = event.summary.author if event.summary else ""
+                if event.kind == "compaction" and author in ("imported", "hidden"):
+                    self.imported_cuts.append(id)
 
 
 class Views:

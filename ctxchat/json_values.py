@@ -2,18 +2,36 @@
 
 import json
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 Json = dict[str, Any]
 MAX_DEPTH = 100
 
 
-def mapping(value: object) -> Json:
+def dig(value: object, *names: str) -> Any:
+    """What lies at the end of a path of members, or None."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def mapping(value: object, *names: str) -> Json:
+    value = dig(value, *names) if names else value
     return value if isinstance(value, dict) else {}
 
 
-def mappings(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def is_array(value: object) -> bool:
+    """An import keeps a long array in a sequence on disk, so it need not be a list."""
+    return isinstance(value, Sequence) and not isinstance(value, str)
+
+
+def array(value: Any) -> Sequence[Any]:
+    return value if is_array(value) else ()
+
+
+def mappings(value: object) -> Iterator[Json]:
+    return (item for item in array(value) if isinstance(item, dict))
 
 
 def string(value: object) -> str:
@@ -52,8 +70,6 @@ def parsed(text: str) -> Any:
     return value if sendable(value) else None
 
 
-def arguments_text(value: object) -> str:
-    """A call's arguments, which some servers give as an object."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False)
+def as_text(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=list)
