@@ -8,11 +8,12 @@ from typing import Any
 
 from ctxchat.conversation.message import Ending, ToolCall
 from ctxchat.conversation.model import Usage
+from ctxchat.fences import FENCED_BLOCK
 from ctxchat.text import storable
 
 _TAGS = ("<think>", "<thinking>")
 _CODE_OR_TAG = re.compile(
-    r"^[ \t]*(?P<fence>```|~~~)(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)|^(?: {4}|\t) *</?think"
+    FENCED_BLOCK + r"|^(?: {4}|\t) *</?think"
     r"|(?<!`)(?P<ticks>`++).{1,300}?(?P=ticks)"
     # Between words or in quotes, a tag is being spoken of.
     r"""|[ ("'“‘*]</think(?:ing)?>(?: [a-z]|[)"'”’*.,;:?]|\Z)"""

@@ -287,7 +287,7 @@ def test_calls_from_another_service_are_made_acceptable():
     ("wire", "base", "url"),
     [
         ("chat", "http://h/v1/", "http://h/v1/chat/completions"),
-        ("chat", "http://me:secret@h/v1/chat/completions?v=1", "http://h/v1/chat/completions?v=1"),
+        ("chat", "http://me:secret@h/v1/chat/completions?v=1", "http://h/v1/chat/completions?v=***"),
         ("anthropic", "https://h/v1", "https://h/v1/messages"),
         ("ollama", "http://h:1", "http://h:1/api/chat"),
     ],
