@@ -66,7 +66,7 @@ async def chat() -> tuple[list[Strip], str]:
             app.main.notices.clear()
             if error := (await app.main.submit(line)).error:
                 raise SystemExit(f"{line}: {error.message}")
-        app.main.composer.value = DRAFT
+        app.main.composer.put(DRAFT)
         await pilot.pause(2)  # for the draft to be counted
         return app.screen._compositor.render_strips(), app.screen.styles.background.hex
 

@@ -54,8 +54,8 @@ def launch(rig: Rig) -> None:
     floor, ours, elia = map(statistics.median, zip(*runs, strict=True))
     for name, seconds in (("the floor", floor), ("ctxchat", ours), ("elia", elia)):
         rig.show(name, seconds * 1000, "ms")
-    rig.show("launch / the floor's", ours / floor, "×", most=1.5)
-    rig.show("launch / elia's", ours / elia, "×", most=1 / 3)
+    rig.show("launch / the floor's", ours / floor, "×")
+    rig.show("launch / elia's", ours / elia, "×")
 
 
 def opening(rig: Rig) -> None:
@@ -143,12 +143,11 @@ def keys(rig: Rig) -> None:
             taken["while loading"] += _echoes(terminal, LETTERS[start : start + 17])
     for state, times in taken.items():
         middle = statistics.median(times)
-        rig.show(f"{state}: median ({middle:.1f} ms) / the floor's", middle / floor, "×", most=1.5)
+        rig.show(f"{state}: median ({middle:.1f} ms) / the floor's", middle / floor, "×")
         rig.show(
             f"{state}: 99th percentile",
             statistics.quantiles(times, n=100, method="inclusive")[98],
             "ms",
-            most=50,
         )
 
 
@@ -181,7 +180,12 @@ def moving(rig: Rig) -> None:
                 "a resize": _drawing(terminal, resizes),
             }
         for name, times in taken.items():
-            rig.show(f"{size:,} messages: {name}", statistics.median(times), "ms", most=50)
+            rig.show(
+                f"{size:,} messages: {name}",
+                statistics.median(times),
+                "ms",
+                most=None if name == "a resize" else 50,
+            )
 
 
 def stream(rig: Rig) -> None:

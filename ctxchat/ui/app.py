@@ -1,32 +1,29 @@
 """The app: opening a chat before the screen is taken, and closing it afterwards."""
 
 import asyncio
-import gc
-import importlib
 import os
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import ClassVar
 
 from textual.app import App
-from textual.binding import BindingType
 from textual.filter import LineFilter, Monochrome
 
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.host import Host
+from ctxchat.chat.services import Services
 from ctxchat.chat.start import Start, open_chat, open_services
 from ctxchat.context import tokens
 from ctxchat.errors import CtxchatError
 from ctxchat.text import printable
 from ctxchat.ui import themes
-from ctxchat.ui.colourless import colourless
 from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.host import ScreenHost
 from ctxchat.ui.keys import Keymap, bindings
+from ctxchat.ui.main_screen import MainScreen
 from ctxchat.ui.modal import Modal
-from ctxchat.ui.screen import MainScreen
+from ctxchat.ui.models import first_run
 
 if sys.platform == "win32":
     from textual.drivers.windows_driver import WindowsDriver as TerminalDriver
@@ -35,16 +32,12 @@ else:
 
 
 class ChatApp(App[None], inherit_bindings=False):
-    """Built around the chat that `make_chat` opens, which it closes, with its services, as it ends.
-
-    Once `ready` is set, `main` is the screen: see its `submit` and `narrate`. Commands of one's own go in
-    `chat.extra_commands`.
-    """
+    """It opens its chat with `make_chat`, and closes it, with its services, as it ends."""
 
     TITLE = "ctxchat"
     CSS_PATH = "screen.tcss"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS: ClassVar[list[BindingType]] = bindings("app")
+    BINDINGS = bindings("app")
 
     def __init__(
         self, make_chat: Callable[[Host], Chat], prompt: str | None = None, *, first_run: bool = False
@@ -55,7 +48,7 @@ class ChatApp(App[None], inherit_bindings=False):
         self.host = ScreenHost(self, lambda: self.main.runner.stop())
         self.chat = make_chat(self.host)
         self.farewell = ""
-        self.ready = asyncio.Event()  # set once the first frame is drawn and the slow imports are done
+        self.ready = asyncio.Event()  # set once the screen is up and the slow tables are loaded
         config = self.chat.services.config
         try:
             self.keymap = Keymap(config.keys)
@@ -68,11 +61,8 @@ class ChatApp(App[None], inherit_bindings=False):
         except CtxchatError as error:
             self.chat.notice(error.message, warning=True)
             theme = themes.load_theme(themes.DEFAULT)
-        # Assigning the theme would have the whole screen styled twice before its first frame.
         self.register_theme(theme)
-        self.set_reactive(App.theme, theme.name)
-        self.stylesheet.set_variables(self.get_css_variables())
-        self.update_classes({"-dark-mode": theme.dark, "-light-mode": not theme.dark}, update=False)
+        self.theme = theme.name
         self._prompt, self._first_run = prompt, first_run
 
     def get_default_screen(self) -> MainScreen:
@@ -81,21 +71,18 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         filters = [each for each in super().get_line_filters() if not isinstance(each, Monochrome)]
-        return [*filters, colourless(self.current_theme)] if self.no_color else filters
+        return [*filters, themes.colourless(self.current_theme)] if self.no_color else filters
 
     def on_mount(self) -> None:
         if self._first_run:
-            from ctxchat.ui.models import first_run
-
             self.main.attempt(first_run(self.main, self._begin))
 
     def on_ready(self) -> None:
         self.main.attempt(self._start())
 
     async def _start(self) -> None:
-        """All that can wait until the first frame is on the screen."""
         try:
-            await asyncio.to_thread(_load_the_rest)
+            await asyncio.to_thread(_preload)
         finally:
             self.ready.set()
         if not self._first_run:
@@ -127,19 +114,26 @@ class ChatApp(App[None], inherit_bindings=False):
             await self.chat.services.aclose()
 
 
-def _load_the_rest() -> None:
-    for name in ("chat.commands.table", "chat.turn", "ui.commands"):
-        importlib.import_module(f"ctxchat.{name}")
-    importlib.import_module("ctxchat.rules.detect").categorise("Never shout.")  # reads its words and weights
+def _preload() -> None:
+    """Load what the first message needs while it is being typed. It would hold the first frame up."""
+    from ctxchat.rules.detect import categorise
+
+    categorise("Never shout.")  # reads the detector's words and weights
     tokens.preload()
 
 
 def build(start: Start, prompt: str | None = None) -> ChatApp:
     """The app for these flags. What can be refused is raised here, as CtxchatError."""
-    services = open_services(start)
-    try:
+    with opened(open_services(start)) as services:
         chosen = start.session or start.connection or start.values(services.config).get("model")
         return ChatApp(lambda host: open_chat(services, start, host), prompt, first_run=not chosen)
+
+
+@contextmanager
+def opened(services: Services) -> Iterator[Services]:
+    """The store is closed again if the app is refused. Otherwise the app closes it as it ends."""
+    try:
+        yield services
     except BaseException:
         services.store.close()
         raise
@@ -157,22 +151,7 @@ def run(start: Start, prompt: str | None) -> None:
 
 def show(app: ChatApp) -> None:
     """Take the screen until the user leaves. After a signal or a crash, exit with its status."""
-
-    async def freeze_when_ready() -> None:
-        await app.ready.wait()
-        gc.freeze()
-        gc.enable()
-
-    async def until_done() -> None:
-        freezing = asyncio.create_task(freeze_when_ready())
-        await app.run_async()
-        freezing.cancel()
-
-    # What is made at start-up lasts, so searching it for garbage is wasted, then and at each later sweep.
-    gc.disable()
-    # A key passes between threads many times, and waits this long at each for one that loads or counts.
-    sys.setswitchinterval(0.0002)
-    asyncio.run(until_done())
+    app.run()
     if app.farewell:
         with suppress(OSError):  # the terminal may have gone
             print(printable(app.farewell), file=sys.stderr)

@@ -1,10 +1,11 @@
 """The screen's one-line parts: the title above, and below it what is happening and which keys help."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from textual import events
 from textual.content import Content
+from textual.geometry import Size
 from textual.style import Style
 from textual.timer import Timer
 from textual.widget import Widget
@@ -34,6 +35,17 @@ def hint(key: str, meaning: str, action: str = "") -> Content:
     return acting(Content.assemble((printable(key), "$text-primary"), f" {meaning}"), action)
 
 
+def flowed(pieces: Iterable[Content], gap: str, width: int) -> list[Content]:
+    """Lines that break between the pieces, and never inside one."""
+    lines: list[Content] = []
+    for piece in pieces:
+        if lines and lines[-1].cell_length + len(gap) + piece.cell_length <= width:
+            lines[-1] += Content(gap) + piece
+        else:
+            lines.append(piece)
+    return lines
+
+
 def spread(left: Content, right: Content, width: int) -> Content:
     """One at each edge. The left gives way first."""
     right = right.truncate(max(1, width - min(left.cell_length + 2, width // 3)), ellipsis=True)
@@ -42,11 +54,27 @@ def spread(left: Content, right: Content, width: int) -> Content:
 
 
 class Bar(Widget):
+    DEFAULT_CSS = "Bar { height: 1; padding: 0 1; text-wrap: nowrap; }"
     ALLOW_SELECT = False
 
     async def on_click(self, event: events.Click) -> None:
         if action := event.style.meta.get("action"):
             await self.screen.run_action(action)
+
+
+class TallBar(Bar):
+    """A bar that is as tall as its lines."""
+
+    DEFAULT_CSS = "TallBar { height: auto; }"
+
+    def lines(self, width: int) -> list[Content]:
+        raise NotImplementedError
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self.lines(width))
+
+    def render(self) -> Content:
+        return Content("\n").join(self.lines(self.size.width))
 
 
 class TitleBar(Bar):
@@ -56,10 +84,13 @@ class TitleBar(Bar):
         self._tab: int | None = None
 
     def show(self, chat: Chat) -> None:
-        facts = (chat.log.title or "New chat", chat.setup.model.name, chat.setup.think, chat.profile.tiny)
-        if facts != self._facts:
-            self._facts = facts
-            self.refresh()
+        self._facts = (
+            chat.log.title or "New chat",
+            chat.setup.model.name,
+            chat.setup.think,
+            chat.profile.tiny,
+        )
+        self.refresh()
 
     def show_tab(self, tab: int | None) -> None:
         """Which of the two panes is in front, or None where both fit."""
@@ -84,11 +115,13 @@ class TitleBar(Bar):
         if tiny:
             note = " · tiny: good for lessons, poor for answers" if width >= 120 else " · tiny"
             right += Content.styled(note, "$text-muted")
-        return spread(left, acting(right, "run('/model')") if width >= 40 else Content(), width)
+        return spread(left, acting(right, "model") if width >= 40 else Content(), width)
 
 
 class Footer(Bar):
     """A flash comes before what is being waited for, and that before the hints."""
+
+    DEFAULT_CSS = "Footer { color: $text-muted; }"
 
     def __init__(self) -> None:
         super().__init__()
@@ -105,9 +138,8 @@ class Footer(Bar):
         self.refresh()
 
     def show_tokens(self, tokens: int) -> None:
-        if tokens != self._tokens:
-            self._tokens = tokens
-            self.refresh()
+        self._tokens = tokens
+        self.refresh()
 
     def wait_for(self, text: str, fraction: float | None = None) -> None:
         if text and not self._clock:

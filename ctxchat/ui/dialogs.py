@@ -1,17 +1,15 @@
 """Modal screens that ask for an answer, a line or a text."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
 from ctxchat.errors import CtxchatError
-from ctxchat.ui.composer.field import Field, Line
+from ctxchat.ui.composer.field import Field, LineField
 from ctxchat.ui.editor import edit_externally
 from ctxchat.ui.modal import Keys, Modal, literal
 
@@ -73,13 +71,13 @@ class Question(Modal[str]):
 class Prompt(Modal[str]):
     """Asks for one line."""
 
-    AUTO_FOCUS = "Line"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept", "Accept", id="prompt.accept")]
+    AUTO_FOCUS = "LineField"
+    BINDINGS = [("enter", "accept")]
 
     def __init__(self, title: str, text: str = "", note: str | Content = "", placeholder: str = "") -> None:
         super().__init__(title)
         self._note = note
-        self._line = Line(text, prompt="> ", placeholder=placeholder)
+        self._line = LineField(text, prompt="> ", placeholder=placeholder)
 
     def compose(self) -> ComposeResult:
         with self.frame:
@@ -93,13 +91,13 @@ class Prompt(Modal[str]):
 
 
 class _Page(Field):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,shift+enter,ctrl+j,alt+enter", "newline"),
-        Binding("up", "cursor_up"),
-        Binding("down", "cursor_down"),
-        Binding("pageup", "cursor_page_up"),
-        Binding("pagedown", "cursor_page_down"),
-        Binding("ctrl+c", "copy"),
+    BINDINGS = [
+        ("enter,shift+enter,ctrl+j,alt+enter", "newline"),
+        ("up", "cursor_up"),
+        ("down", "cursor_down"),
+        ("pageup", "cursor_page_up"),
+        ("pagedown", "cursor_page_down"),
+        ("ctrl+c", "copy"),
     ]
 
     def action_newline(self) -> None:
@@ -116,9 +114,9 @@ class TextEditor(Modal[str]):
     }
     """
     AUTO_FOCUS = "#page"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "save", "Save", id="editor.save"),
-        Binding("ctrl+g", "external", "Your own editor", id="editor.external"),
+    BINDINGS = [
+        ("ctrl+s", "save"),
+        ("ctrl+g", "external"),
     ]
 
     def __init__(self, title: str, text: str, note: str | Content = "") -> None:

@@ -6,21 +6,23 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
 from ctxchat.chat import attaching
 from ctxchat.chat.attaching import Attachment
+from ctxchat.chat.chat import Chat
+from ctxchat.chat.commands import table
 from ctxchat.chat.lines import parse_command
 from ctxchat.conversation.completion import Completion
 from ctxchat.errors import CtxchatError
 from ctxchat.store.reader import Reader
 from ctxchat.tools.mentions import complete_path
+from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.composer.draft import Draft
-
-if TYPE_CHECKING:
-    from ctxchat.ui.screen import MainScreen
+from ctxchat.ui.inspector.column import Inspector
+from ctxchat.ui.notices import PendingBar
+from ctxchat.ui.runner import Runner
 
 _PAUSE = 0.25  # seconds from a key to the saving and costing of the draft
 _RECALLED = 200  # messages looked through for history
@@ -30,8 +32,11 @@ Costed = tuple[str, Attachment | None, int | str]  # a name, the file, and its t
 
 
 class Drafts:
-    def __init__(self, screen: "MainScreen") -> None:
-        self._screen, self._chat = screen, screen.chat
+    def __init__(
+        self, chat: Chat, runner: Runner, composer: Composer, tray: PendingBar, inspector: Inspector
+    ) -> None:
+        self._chat, self._runner = chat, runner
+        self._composer, self._tray, self._inspector = composer, tray, inspector
         self._typed: list[Draft] = []
         self._saved = ""
         self._timer: Timer | None = None
@@ -47,7 +52,7 @@ class Drafts:
             with suppress(CtxchatError):
                 text = self._chat.services.store.take_draft()
         if text:
-            self._screen.composer.restore(Draft.from_stored(text))
+            self._composer.restore(Draft.from_stored(text))
         self.save()
 
     def move_from(self, session: str) -> None:
@@ -64,7 +69,7 @@ class Drafts:
 
     def save(self) -> None:
         """Queued lines are saved too, so that a kill loses nothing that was typed."""
-        drafts = (*self._screen.runner.unsent, self._screen.composer.draft)
+        drafts = (*self._runner.unsent, self._composer.draft)
         text = Draft.joined(map(_without_secret, drafts)).stored()
         if text != self._saved:
             try:
@@ -77,40 +82,33 @@ class Drafts:
 
     def forget(self) -> None:
         """After /redact or /delete, keep nothing that the store no longer has."""
-        composer, stored = self._screen.composer, self._chat.log.draft
+        composer, stored = self._composer, self._chat.log.draft
         self._typed = []
         if stored != self._saved:  # the text was in the draft or the queue, and the store has erased it
-            self._screen.runner.take_back()
+            self._runner.take_back()
             self._saved, composer.draft = stored, Draft.from_stored(stored)
         composer.forget(keep=composer.draft)
         self.save()
 
     def changed(self) -> None:
         """Called on every key, so it only sets a timer."""
-        self._timer = self._timer or self._screen.set_timer(_PAUSE, self._settle)
+        self._timer = self._timer or self._composer.set_timer(_PAUSE, self._settle)
 
     def _settle(self) -> None:
         self._timer = None
         self.save()
-        draft = self._screen.composer.draft
+        draft = self._composer.draft
         draft = Draft() if parse_command(draft.text) else draft
-        if draft.words or self._chat.attachments:
-            self._screen.run_worker(self._cost(draft), group="files", exclusive=True)
-        else:
-            self._screen.workers.cancel_group(self._screen, "files")
-            self._screen.tray.show_files([])
-            self._screen.panes.inspector.set_draft(draft.text)
+        self._composer.run_worker(self._cost(draft), group="files", exclusive=True)
 
     async def _cost(self, draft: Draft) -> None:
         attached = list(self._chat.attachments)
         files = await asyncio.to_thread(_costed, attached, draft)
         scaled = self._chat.budget.scaled
-        self._screen.tray.show_files(
+        self._tray.show_files(
             [(name, scaled(cost) if isinstance(cost, int) else cost) for name, _, cost in files]
         )
-        self._screen.panes.inspector.set_draft(
-            draft.text, [file for _, file, _ in files[len(attached) :] if file]
-        )
+        self._inspector.set_draft(draft.text, [file for _, file, _ in files[len(attached) :] if file])
 
     # History
 
@@ -127,18 +125,17 @@ class Drafts:
                 earlier = _questions(self._chat.services.store.read("last"))
         return [*self._typed, *earlier]
 
-    # Completion
 
-    def complete(self, before: str) -> list[Completion]:
-        if before.startswith("/"):
-            with suppress(CtxchatError):
-                if found := self._screen.commands.completions(before):
-                    return found
-        mention = _MENTION.search(before, max(0, len(before) - 600)) if "@" in before[-600:] else None
-        if not mention:
-            return []
-        paths = complete_path(mention[1].replace("\\ ", " "), Path.cwd())
-        return [Completion(mention.start(), "@" + path.replace(" ", "\\ "), path) for path in paths]
+def completions(chat: Chat, before: str) -> list[Completion]:
+    """The ways to finish the command or the @path that ends at the cursor."""
+    if before.startswith("/"):
+        with suppress(CtxchatError):
+            if found := table.completions(chat, before):
+                return found
+    if not (mention := _MENTION.search(before, max(0, len(before) - 600))):
+        return []
+    paths = complete_path(mention[1].replace("\\ ", " "), Path.cwd())
+    return [Completion(mention.start(), "@" + path.replace(" ", "\\ "), path) for path in paths]
 
 
 def _without_secret(draft: Draft) -> Draft:

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
-from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
 from ctxchat.chat.commands import table
 from ctxchat.chat.commands.command import Command
 from ctxchat.ui.keys import ACTIONS, Keymap
 from ctxchat.ui.modal import Keys, Modal
-from ctxchat.ui.pager import Pager, Span
+from ctxchat.ui.pager import Page, Pager, Span
 from ctxchat.ui.transcript.gutter import FATES
 
 Row = tuple[str, str, str]  # a term, its role, and its meaning
@@ -46,7 +44,7 @@ class Help(Modal[None]):
     Help.-short > #frame {{ height: 100%; }}
     """
     AUTO_FOCUS = "Pager"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("f1,q", "cancel")]
+    BINDINGS = [("f1,q", "cancel")]
 
     def __init__(self, keymap: Keymap, commands: list[Command]) -> None:
         super().__init__("Help")
@@ -79,14 +77,12 @@ def sections(keymap: Keymap, commands: list[Command]) -> Iterator[tuple[str, lis
 def laid_out(parts: Sequence[tuple[str, list[Row]]], width: int) -> tuple[str, list[Span]]:
     """Two columns. A term too long for the first has its meaning underneath."""
     column = min(_TERM, width // 3)
-    text, spans = "", list[Span]()
+    page, under = Page(), "\n" + " " * (column + 4)
     for heading, rows in parts:
-        spans.append((len(text), len(text) + len(heading), "strong"))
-        text += f"{heading}\n"
+        page.line(heading, "strong")
         for term, role, meaning in rows:
-            spans.append((len(text) + 2, len(text) + 2 + len(term), role))
-            under = "\n" + " " * (column + 4)
-            text += f"  {term}{under}" if len(term) > column else f"  {term:<{column}}  "
-            text += under.join(wrap(meaning, max(10, width - column - 4))) + "\n"
-        text += "\n"
-    return text.rstrip(), spans
+            page.spans.append((page.length + 2, page.length + 2 + len(term), role))
+            start = f"  {term}{under}" if len(term) > column else f"  {term:<{column}}  "
+            page.line(start + under.join(wrap(meaning, max(10, width - column - 4))))
+        page.line()
+    return page.text.rstrip(), page.spans

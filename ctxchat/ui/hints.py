@@ -1,30 +1,29 @@
 """Which keys the footer shows: those that help now, the most useful first."""
 
-from typing import TYPE_CHECKING
-
 from textual.content import Content
+from textual.widget import Widget
 
+from ctxchat.chat.chat import Chat
 from ctxchat.conversation.message import Message
 from ctxchat.ui.bars import hint
-from ctxchat.ui.keys import ACTIONS
+from ctxchat.ui.composer.composer import Composer
+from ctxchat.ui.keys import ACTIONS, Keymap
+from ctxchat.ui.panes import Panes
 
-if TYPE_CHECKING:
-    from ctxchat.ui.screen import MainScreen
 
-
-def hints(screen: "MainScreen", busy: bool) -> list[Content]:
+def hints(
+    chat: Chat, keymap: Keymap, panes: Panes, match: str, focused: Widget | None, busy: bool
+) -> list[Content]:
     def key(name: str, meaning: str) -> Content:
         action = {"message": f"message({name!r})", "screen": name}.get(ACTIONS[name].scope, "")
-        return hint(screen.keymap.label(name), meaning, action)
+        return hint(keymap.label(name), meaning, action)
 
-    chat, panes = screen.chat, screen.panes
     item = panes.transcript.selected
-    if item and screen.focused is panes.transcript:
+    if item and focused is panes.transcript:
         if not isinstance(item.value, Message):
             return [key("stop", "back"), hint("Enter", "what it lost"), hint("↑↓", "move")]
         number = item.value.number
         several = len(chat.log.alternatives(item.event)) > 1
-        match = screen.messages.match
         return [
             key("stop", "back"),
             *([key("older_match", "older"), key("newer_match", "newer"), Content(match)] if match else []),
@@ -38,7 +37,7 @@ def hints(screen: "MainScreen", busy: bool) -> list[Content]:
             key("copy_code", "copy code") if "```" in item.value.text else Content(),
             hint("Enter", "more"),
         ]
-    if screen.focused not in (screen.composer, None):
+    if focused and not isinstance(focused, Composer):
         return [key("stop", "back"), key("next_pane", "next pane"), key("help", "help")]
     if busy:
         return [key("stop", "stop")]

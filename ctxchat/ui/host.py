@@ -1,12 +1,16 @@
 """The chat's host: it passes updates to the screen, and asks the chat's questions in dialogs."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from textual.app import App
+from textual.content import Content
 
 from ctxchat.chat.host import Approval, Asking, Host, Notice, Update
+from ctxchat.text import printable
+from ctxchat.ui.dialogs import Question, TextEditor
 from ctxchat.ui.modal import Modal
 
 Result = TypeVar("Result")
@@ -55,25 +59,52 @@ class ScreenHost(Host):
             raise
 
     async def approve(self, asking: Asking) -> Approval:
-        from ctxchat.ui.approval import describe
-        from ctxchat.ui.dialogs import Question
-
         keys = "yn" if asking.rule else "ycan"
         options = [(key, _ANSWERS[key][1]) for key in keys]
         async with self._asking:
-            key = await self.ask(Question(f"Run {asking.tool}?", describe(asking), options, "stop the turn"))
+            key = await self.ask(Question(f"Run {asking.tool}?", _describe(asking), options, "stop the turn"))
             if key is None:
                 self._stop()
                 await asyncio.sleep(0)  # the turn ends here, before it can ask about its next call
         return _ANSWERS[key or "n"][0]
 
     async def confirm(self, question: str) -> bool:
-        from ctxchat.ui.dialogs import Question
-
         async with self._asking:
             return await self.ask(Question("Go ahead?", question, [("y", "yes"), ("n", "no")])) == "y"
 
     async def edit(self, title: str, text: str) -> str | None:
-        from ctxchat.ui.dialogs import TextEditor
-
         return await self.ask(TextEditor(title, text))
+
+
+def _describe(asking: Asking) -> Content:
+    """All of the arguments, after the rule that says to ask, if there is one."""
+    body = _arguments(asking.arguments)
+    if not asking.rule:
+        return body
+    why = printable(f"Rule {asking.rule.id} says to ask: {asking.rule.text}")
+    return Content.assemble((why, "$text-accent"), "\n\n", body)
+
+
+def _arguments(written: str) -> Content:
+    try:
+        given = json.loads(written)
+        if isinstance(given, dict):
+            return Content("\n").join([_argument(*each) for each in given.items()]) or Content(
+                "No arguments."
+            )
+    except (ValueError, RecursionError):
+        pass
+    return Content(printable(written))
+
+
+def _argument(name: str, value: object) -> Content:
+    """A script or a file's text keeps its lines, behind a bar so that none can pass for another argument."""
+    head = Content.styled(printable(_json(name)[1:-1]) + ":", "bold $text-primary")
+    if isinstance(value, str) and "\n" in value:
+        lines = printable(value).expandtabs(4).split("\n")
+        return head + Content("").join([Content.assemble(("\n│ ", "$text-muted"), line) for line in lines])
+    return head + " " + printable(_json(value))
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

@@ -1,10 +1,9 @@
 """The frame and the row of keys that every modal screen shares."""
 
 from collections.abc import Iterable
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -12,9 +11,10 @@ from textual.style import Style
 from textual.widgets import Static
 
 from ctxchat.text import one_line, printable
+from ctxchat.ui.bars import flowed
 
 Result = TypeVar("Result")
-_GAP = Content("   ")
+_GAP = "   "
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 _KEY_NAMES |= {"up": "↑", "down": "↓", "left": "←", "right": "→"}
 
@@ -38,20 +38,15 @@ class Keys(Static):
     def __init__(self, keys: Iterable[tuple[str, str]]) -> None:
         self._hints = [
             Content.assemble(
-                (printable(key_name(key)), "bold $text-primary"),
-                printable(f" {label}"),
+                (printable(key_name(key)), "bold $text-primary"), printable(f" {label}")
             ).stylize(Style.from_meta({"key": key}))
             for key, label in keys
         ]
-        super().__init__(_GAP.join(self._hints))
+        super().__init__(Content(_GAP).join(self._hints))
 
     def on_resize(self) -> None:
         """Break lines between hints, never between a key and its meaning."""
-        lines = self._hints[:1]
-        for hint in self._hints[1:]:
-            longer = lines[-1] + _GAP + hint
-            lines[-1:] = [longer] if longer.cell_length <= self.size.width else [lines[-1], hint]
-        self.update(Content("\n").join(lines))
+        self.update(Content("\n").join(flowed(self._hints, _GAP, self.size.width)))
 
     def on_click(self, event: events.Click) -> None:
         if key := event.style.meta.get("key"):
@@ -84,8 +79,8 @@ class Modal(ModalScreen[Result | None]):
         &.-short Keys { padding: 0; max-height: 1; }
     }
     """
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (12, "-tall")]  # noqa: RUF012
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "Cancel", id="modal.cancel")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (12, "-tall")]
+    BINDINGS = [("escape", "cancel")]
 
     def __init__(self, title: str) -> None:
         super().__init__()

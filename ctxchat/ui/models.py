@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -16,11 +15,10 @@ from ctxchat.providers.catalogue import BUILTIN, split_name
 from ctxchat.providers.discovery import ModelOffer, builtin_offers, discover
 from ctxchat.providers.listing import list_models
 from ctxchat.text import printable
+from ctxchat.ui.choices import Choice
 from ctxchat.ui.composer.draft import Draft
-from ctxchat.ui.picker import Choice, Picker
-
-if TYPE_CHECKING:
-    from ctxchat.ui.screen import MainScreen
+from ctxchat.ui.picker import Picker
+from ctxchat.ui.screen import ChatScreen
 
 _WELCOME = (
     "The built-in models run on this computer and need no key. API keys in your environment and running "
@@ -29,7 +27,7 @@ _WELCOME = (
 _TYPE = "Search, or type PROVIDER/MODEL"
 
 
-async def first_run(screen: "MainScreen", then: Callable[[bool], None]) -> None:
+async def first_run(screen: ChatScreen, then: Callable[[bool], None]) -> None:
     """The tiny model leads, so that Enter at once gives a chat. `then` is told whether one was chosen."""
     chat = screen.chat
 
@@ -73,7 +71,7 @@ def _offered(offer: ModelOffer) -> Choice:
     return Choice(offer.model or offer.provider, offer.label, columns=(offer.detail,), value=offer)
 
 
-async def _from_list(screen: "MainScreen", offer: ModelOffer) -> str | None:
+async def _from_list(screen: ChatScreen, offer: ModelOffer) -> str | None:
     picker = Picker(
         f"{offer.label}: choose a model",
         load=lambda: _listed(screen.chat, ModelChoice(offer.provider)),
@@ -91,7 +89,7 @@ async def _listed(chat: Chat, choice: ModelChoice) -> list[Choice]:
     ]
 
 
-async def choose(screen: "MainScreen") -> str | None:
+async def choose(screen: ChatScreen) -> str | None:
     """A model of the current provider, of any other that is found, or one that is typed."""
     chat, current = screen.chat, screen.chat.setup.model
     known = [Choice(str(each.model), str(each.model), each.label, (each.detail,)) for each in _built_in()]

@@ -1,15 +1,14 @@
-"""What the app says just above the input: notices, errors and short output, with their offers."""
+"""The rows above the input: notices with their offers, and the lines and files that are waiting to go."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from textual.content import Content
-from textual.geometry import Size
 
 from ctxchat.chat.host import Offer
 from ctxchat.text import printable
-from ctxchat.ui.bars import Bar, acting, plain
+from ctxchat.ui.bars import TallBar, acting, flowed, plain, spread
 
 Level = Literal["output", "info", "warning", "error"]
 _LOOKS: dict[Level, tuple[str, str, str]] = {  # a glyph, its style, and the text's
@@ -20,16 +19,17 @@ _LOOKS: dict[Level, tuple[str, str, str]] = {  # a glyph, its style, and the tex
 }
 _MOST = 8
 _LONGEST = 2000  # characters of one notice
+_ROWS = 3  # of each kind
 
 
 @dataclass(frozen=True)
-class Entry:
+class ShownNotice:
     text: str
     level: Level
     offers: tuple[Offer, ...]
 
 
-class Notices(Bar):
+class Notices(TallBar):
     """They stay until the next line is typed, so that none has to be read against a clock."""
 
     ALLOW_SELECT = True
@@ -37,7 +37,7 @@ class Notices(Bar):
     def __init__(self, keys: Sequence[str]) -> None:
         super().__init__()
         self._keys = keys
-        self.entries: list[Entry] = []
+        self.entries: list[ShownNotice] = []
         self.display = False
 
     @property
@@ -46,7 +46,7 @@ class Notices(Bar):
         return [offer for entry in reversed(self.entries) for offer in entry.offers]
 
     def add(self, text: str, level: Level = "info", offers: Sequence[Offer] = ()) -> None:
-        entry = Entry(text, level, tuple(offers))
+        entry = ShownNotice(text, level, tuple(offers))
         most = max(1, min(_MOST, self.app.size.height // 3))
         self._hold([*(each for each in self.entries if each != entry), entry][-most:])
 
@@ -63,12 +63,12 @@ class Notices(Bar):
         if self.entries:
             self._hold([])
 
-    def _hold(self, entries: list[Entry]) -> None:
+    def _hold(self, entries: list[ShownNotice]) -> None:
         self.entries = entries
         self.display = bool(entries)
         self.refresh(layout=True)
 
-    def _lines(self, width: int) -> list[Content]:
+    def lines(self, width: int) -> list[Content]:
         """Every notice and offer. To fit in a third of the screen, the older texts are shortened first."""
         lines: list[Content] = []
         first, room = 0, max(1, self.app.size.height // 3)
@@ -77,7 +77,7 @@ class Notices(Bar):
             first += len(entry.offers)
         return lines
 
-    def _drawn(self, entry: Entry, first: int, width: int, rows: int) -> list[Content]:
+    def _drawn(self, entry: ShownNotice, first: int, width: int, rows: int) -> list[Content]:
         glyph, mark, style = _LOOKS[entry.level]
         text = printable(entry.text[:_LONGEST].expandtabs(4))
         if text.startswith(("◆ ", "◇ ")):  # a rule brings its own sign
@@ -86,11 +86,13 @@ class Notices(Bar):
         if len(lines) > (rows := max(1, rows - bool(entry.offers))):
             lines[rows - 1 :] = [lines[rows - 1].truncate(width - 1) + Content.styled("…", style)]
         chips = [self._chip(index, offer, width) for index, offer in enumerate(entry.offers, first)]
-        if chips and lines[-1] and Content("  ").join((lines[-1], *chips)).cell_length > width:
-            lines.append(Content())  # offers are read together, so they move down together
-        for chip in chips:
-            longer = lines[-1] + "  " + chip if lines[-1] else chip
-            lines[-1:] = [longer] if longer.cell_length <= width else [lines[-1], chip]
+        # Offers are read together, so they go on the text's last line only if all of them fit there.
+        last = (
+            [lines.pop()]
+            if not lines[-1] or Content("  ").join((lines[-1], *chips)).cell_length <= width
+            else []
+        )
+        lines += flowed(filter(None, (*last, *chips)), "  ", width) or last
         return [Content.assemble("  " if at else (f"{glyph} ", mark), line) for at, line in enumerate(lines)]
 
     def _chip(self, index: int, offer: Offer, width: int) -> Content:
@@ -98,8 +100,44 @@ class Notices(Bar):
         chip = Content.assemble((key, "bold $text-primary"), " ", plain(offer.label, "$foreground"), " ")
         return acting(chip.truncate(width, ellipsis=True).stylize_before("on $panel"), f"offer({index})")
 
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._lines(width))
 
-    def render(self) -> Content:
-        return Content("\n").join(self._lines(self.size.width))
+class PendingBar(TallBar):
+    def __init__(self, take_back: Content) -> None:
+        super().__init__()
+        self._take_back = take_back
+        self._queued: Sequence[str] = ()
+        self._files: Sequence[tuple[str, int | str]] = ()
+        self.display = False
+
+    def show_queue(self, lines: Sequence[str]) -> None:
+        if lines != self._queued:
+            self._queued = lines
+            self._update()
+
+    def show_files(self, files: Sequence[tuple[str, int | str]]) -> None:
+        """Each is a name, with its tokens or with why it cannot be read."""
+        if files != self._files:
+            self._files = files
+            self._update()
+
+    def _update(self) -> None:
+        self.display = bool(self._queued or self._files)
+        self.refresh(layout=True)
+
+    def lines(self, width: int) -> list[Content]:
+        queued = [Content.assemble("↳ queued  ", plain(line, "$foreground")) for line in self._queued[:_ROWS]]
+        if len(self._queued) > _ROWS:
+            queued[-1] = Content(f"↳ and {len(self._queued) - _ROWS + 1:,} more")
+        if queued and width >= 60:
+            queued[0] = spread(queued[0], self._take_back, width)
+        files = [
+            Content.assemble("+ ", plain(name, "$text-primary"), f"  ~{cost:,} tokens")
+            if isinstance(cost, int)
+            else plain(f"✗ {cost}", "$text-error")
+            for name, cost in self._files[:_ROWS]
+        ]
+        if len(self._files) > _ROWS:
+            rest = self._files[_ROWS - 1 :]
+            tokens = sum(cost for _, cost in rest if isinstance(cost, int))
+            files[-1] = Content(f"+ and {len(rest):,} more files  ~{tokens:,} tokens")
+        return [line.truncate(width, ellipsis=True) for line in (*queued, *files)]

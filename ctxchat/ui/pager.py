@@ -1,7 +1,7 @@
 """A viewer for large styled text, which wraps only what is in view."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
 from textual.cache import LRUCache
@@ -9,12 +9,32 @@ from textual.cache import LRUCache
 from ctxchat.ui.transcript.lines import TAB, Line, Run, pieces, wrap
 from ctxchat.ui.transcript.roles import ROLES
 from ctxchat.ui.transcript.scroller import Scroller
-from ctxchat.ui.transcript.viewport import Place, Viewport
+from ctxchat.ui.transcript.viewport import LineSource, Place, Viewport
 
 Span = tuple[int, int, str]
 
 
-class TextSheet:
+class Page:
+    """A text for the pager, written a line at a time."""
+
+    def __init__(self, text: str = "", spans: Iterable[Span] = ()) -> None:
+        self._parts = [text]
+        self.length = len(text)
+        self.spans = list(spans)
+        self.at = 0  # the character to open at
+
+    @property
+    def text(self) -> str:
+        return "".join(self._parts)
+
+    def line(self, text: str = "", *roles: str) -> "Page":
+        self.spans += [(self.length, self.length + len(text), role) for role in roles]
+        self._parts.append(f"{text}\n")
+        self.length += len(text) + 1
+        return self
+
+
+class TextLines(LineSource):
     """A text whose items are its pieces, each of one part."""
 
     def __init__(self, text: str = "", spans: Sequence[Span] = ()) -> None:
@@ -24,30 +44,19 @@ class TextSheet:
         self._order = sorted(range(len(spans)), key=lambda index: spans[index][0])
         self._reach = list(accumulate((spans[index][1] for index in self._order), max))
         self._newlines = text.count("\n")
-        self._width = 2
         self._lines: LRUCache[tuple[int, int], Sequence[Line]] = LRUCache(32)
         self.count = len(self._pieces)
 
-    def fit(self, width: int) -> bool:
-        self._width = max(width - 1, 2)
-        return False
-
-    def parts(self, position: int) -> Sequence[object]:
-        return self._pieces[position : position + 1]
-
-    def margin(self, position: int) -> int:
-        return 0
-
     def guess_height(self) -> int:
-        return self._newlines + len(self._text) // self._width
+        return self._newlines + len(self._text) // self.width
 
     def lines(self, position: int, part: int) -> Sequence[Line]:
-        if (cached := self._lines.get((position, self._width))) is not None:
+        if (cached := self._lines.get((position, self.width))) is not None:
             return cached
         start, stop, joint = self._pieces[position]
-        lines = wrap(self._runs(start, stop), self._width)
+        lines = wrap(self._runs(start, stop), self.width)
         lines[-1] = lines[-1]._replace(joint=joint)
-        self._lines[position, self._width] = lines
+        self._lines[position, self.width] = lines
         return lines
 
     def place(self, offset: int) -> Place:
@@ -82,25 +91,25 @@ class TextSheet:
 
 
 class Pager(Scroller):
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        self._sheet = TextSheet()
-        super().__init__(self._sheet, follows=False, id=id, classes=classes)
+    def __init__(self, *, classes: str | None = None) -> None:
+        self._content = TextLines()
+        super().__init__(self._content, follows=False, classes=classes)
         self._at = 0
 
     def show(self, text: str, spans: Sequence[Span] = (), at: int = 0) -> None:
         """Spans are (start, end, role), and later ones win. `at` is the character to scroll to."""
-        self._sheet, self._at = TextSheet(text, spans), at
-        self.restart(Viewport(self._sheet, follows=False))
+        self._content, self._at = TextLines(text, spans), at
+        self.restart(Viewport(self._content, follows=False))
 
     def redraw(self) -> None:
         # A character's row depends on the width, which a hidden pager does not have yet.
         if (
             self._at > 0
-            and self._sheet.count
+            and self._content.count
             and self.is_mounted
             and (area := self.scrollable_content_region)
         ):
-            self._sheet.fit(area.width)
-            self.viewport.put(self._sheet.place(self._at), min(2, area.height - 1))
+            self._content.fit(area.width)
+            self.viewport.put(self._content.place(self._at), min(2, area.height - 1))
             self._at = 0
         super().redraw()

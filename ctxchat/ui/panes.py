@@ -1,21 +1,21 @@
 """The transcript beside the inspector: how they share the width, and how each follows the other."""
 
-from typing import ClassVar
+from dataclasses import dataclass
 
 from textual import events
+from textual import message as posted
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.message import Message as Posted
 from textual.widget import Widget
 from textual.widgets import Static
 
 from ctxchat.chat.chat import Chat
-from ctxchat.chat.host import Changed, Replied, Streaming, Switched, Update
+from ctxchat.chat.host import Changed, Switched, Update
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.transcript import Item
-from ctxchat.ui.inspector import Inspector
+from ctxchat.ui.inspector.column import Inspector
+from ctxchat.ui.inspector.sent import SentPane
 from ctxchat.ui.keys import bindings
 from ctxchat.ui.transcript.view import Transcript
 
@@ -28,6 +28,13 @@ class Grip(Widget):
 
     ALLOW_SELECT = False
 
+    @dataclass
+    class Dragged(posted.Message):
+        share: int  # of the width, in per cent, that is to its right
+
+    class Released(posted.Message):
+        """The drag has ended."""
+
     def render(self) -> Content:
         return Content("\n" * (self.size.height // 2) + "⋮")
 
@@ -36,23 +43,20 @@ class Grip(Widget):
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self.app.mouse_captured is self:
-            self.query_ancestor(Panes).resize(round(100 * (1 - (event.screen_x + 1) / self.app.size.width)))
+            self.post_message(self.Dragged(round(100 * (1 - (event.screen_x + 1) / self.app.size.width))))
 
     def on_mouse_up(self) -> None:
         self.release_mouse()
-        self.post_message(Panes.Dragged())
+        self.post_message(self.Released())
 
 
 class ChatTranscript(Transcript):
     """A transcript with the keys that act on its selected message."""
 
-    BINDINGS: ClassVar[list[BindingType]] = bindings("message")
+    BINDINGS = bindings("message")
 
 
 class Panes(Horizontal):
-    class Dragged(Posted):
-        """The inspector's width was changed with the mouse."""
-
     def __init__(self, chat: Chat) -> None:
         super().__init__()
         self._chat = chat
@@ -67,7 +71,7 @@ class Panes(Horizontal):
         self.narrow = False
         self._beside = share != 0  # the inspector shows on a wide screen
         self._in_front = False  # and on a narrow one
-        self._travelled: int | None = None  # the old reply whose request is shown
+        self._old_reply: int | None = None  # the old reply whose request is shown
 
     def compose(self) -> ComposeResult:
         yield self._frame
@@ -99,6 +103,9 @@ class Panes(Horizontal):
         self.share, self._beside = max(_LEAST, min(share, _MOST)), True
         self._arrange()
 
+    def on_grip_dragged(self, event: Grip.Dragged) -> None:
+        self.resize(event.share)
+
     def _arrange(self) -> None:
         self.inspector.display = self.inspecting
         self.inspector.styles.width = "100%" if self.narrow else f"{max(_LEAST, min(self.share, _MOST))}%"
@@ -109,18 +116,11 @@ class Panes(Horizontal):
     # Following the chat
 
     def handle(self, update: Update) -> None:
-        match update:
-            case Streaming():
-                self.transcript.stream(update.item)
-            case Replied():
-                self.transcript.changed(update.item)
-            case Changed():
-                self.transcript.grew()
-                self._greet()
-            case Switched():
-                self._travelled = None
-                self.transcript.load(self._chat.log)
-                self._greet()
+        self.transcript.follow(update, self._chat.log)
+        if isinstance(update, Switched):
+            self._old_reply = None
+        if isinstance(update, Changed | Switched):
+            self._greet()
         self.inspector.handle(update)
 
     def _greet(self) -> None:
@@ -130,6 +130,11 @@ class Panes(Horizontal):
             self._welcome.update(welcome(self.narrow, self._chat.profile.tiny))
 
     # Each pane following the other
+
+    @property
+    def selected(self) -> Message | None:
+        item = self.transcript.selected
+        return item.value if item and isinstance(item.value, Message) else None
 
     def reveal(self, position: int) -> None:
         """Select an item, in view and with the keys on it."""
@@ -143,26 +148,26 @@ class Panes(Horizontal):
         message = item.value if item and isinstance(item.value, Message) else None
         self.transcript.mark(None)
         if item is None:
-            self._travel(None)
+            self._show_request_of(None)
         elif message and message.role == "assistant":
-            self._travel(message)
-        elif message and self._travelled and message.number > self._travelled:
-            self._travel(self._reply_after(item))  # the first request that held it
+            self._show_request_of(message)
+        elif message and self._old_reply and message.number > self._old_reply:
+            self._show_request_of(self._reply_after(item))  # the first request that held it
         self.inspector.mark(message.number if message else None)
 
     def _reply_after(self, item: Item) -> Message | None:
         following = (each.value for each in self._chat.log.items(item.position + 1, item.position + 8))
         return next((each for each in following if isinstance(each, Message) and each.request), None)
 
-    def _travel(self, reply: Message | None) -> None:
+    def _show_request_of(self, reply: Message | None) -> None:
         old = reply if reply and reply.request and reply.number != self._chat.state.latest else None
-        self._travelled = old.number if old else None
+        self._old_reply = old.number if old else None
         self.inspector.show(old.request if old else None)
 
     def on_inspector_shown(self, event: Inspector.Shown) -> None:
         self.transcript.set_lens(event.lens)
 
-    def on_inspector_chosen(self, event: Inspector.Chosen) -> None:
+    def on_sent_pane_chosen(self, event: SentPane.Chosen) -> None:
         self.transcript.mark(event.message)
         if item := self._chat.log.find(event.message):
             self.transcript.reveal(item.position)

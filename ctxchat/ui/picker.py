@@ -1,24 +1,18 @@
 """The one searchable list, for commands, models, sessions, themes and the rest."""
 
-import asyncio
-import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
 from ctxchat.errors import CtxchatError
 from ctxchat.ui.choices import Choice, ChoiceList
-from ctxchat.ui.composer.field import Line
+from ctxchat.ui.composer.field import LineField
 from ctxchat.ui.modal import Keys, Modal, literal
-
-__all__ = ["Choice", "Picker"]
 
 Choices = Sequence[Choice]
 # Cells taken by the frame's sides; lines taken by its ends, the search box and the keys; and by a preview.
@@ -59,7 +53,7 @@ class Picker(Modal[Choice]):
 
     DEFAULT_CSS = """
     Picker {
-        Line, Line:focus { height: 2; border-bottom: solid $border-blurred; }
+        LineField, LineField:focus { height: 2; border-bottom: solid $border-blurred; }
         ChoiceList { height: 1fr; }
         #error { color: $text-error; display: none; max-height: 4; }
         #preview {
@@ -70,17 +64,17 @@ class Picker(Modal[Choice]):
             scrollbar-size-vertical: 1;
             scrollbar-background: $surface;
         }
-        &.-short Line { height: 1; border: none; }
+        &.-short LineField { height: 1; border: none; }
         &.-short #preview { display: none; }
     }
     """
-    AUTO_FOCUS = "Line"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "pick('')", "Choose", id="picker.choose"),
-        Binding("up,shift+tab", "step(-1)", "Up", id="picker.up"),
-        Binding("down,tab", "step(1)", "Down", id="picker.down"),
-        Binding("pageup", "page(-1)", "Page up", id="picker.page_up"),
-        Binding("pagedown", "page(1)", "Page down", id="picker.page_down"),
+    AUTO_FOCUS = "LineField"
+    BINDINGS = [
+        ("enter", "pick('')"),
+        ("up,shift+tab", "step(-1)"),
+        ("down,tab", "step(1)"),
+        ("pageup", "page(-1)"),
+        ("pagedown", "page(1)"),
     ]
 
     def __init__(
@@ -89,7 +83,7 @@ class Picker(Modal[Choice]):
         choices: Choices = (),
         *,
         load: Callable[[], Awaitable[Choices]] | None = None,
-        search: Callable[[str], Choices | Awaitable[Choices]] | None = None,
+        search: Callable[[str], Choices] | None = None,
         header: str | Content = "",
         initial: str | None = None,
         query: str = "",
@@ -107,13 +101,12 @@ class Picker(Modal[Choice]):
         self._header, self._initial, self._empty = header, initial, empty
         self._on_highlight, self._preview = on_highlight, preview
         self._keys, self._accept_typed = keys, accept_typed
-        self._line = Line(query, prompt="> ", placeholder=placeholder)
+        self._line = LineField(query, prompt="> ", placeholder=placeholder)
         self._list = ChoiceList()
         self._error = Static(id="error")
         self._shown = Static()
-        self._query: str | None = None  # what the rows answer, or soon will
+        self._query: str | None = None  # what the rows answer
         self._loading = load is not None
-        self._searching: asyncio.Future[Choices] | None = None
         self._waiting: str | None = None  # a pick made before its rows came
         self._announced: Choice | None = None
         self._width = width
@@ -136,9 +129,6 @@ class Picker(Modal[Choice]):
         if self._load:
             self.run_worker(self._fill(self._load))
 
-    def on_unmount(self) -> None:
-        self._stop_searching()
-
     def on_resize(self, event: events.Resize) -> None:
         # The height is set once for a screen, so that the frame holds still while the rows are filtered.
         width = max(1, min(self._width, event.size.width) - _SIDES)
@@ -154,7 +144,7 @@ class Picker(Modal[Choice]):
         if event.widget is self:
             self.finish(None)
 
-    def on_text_area_changed(self, event: Line.Changed) -> None:
+    def on_text_area_changed(self, event: LineField.Changed) -> None:
         event.stop()
         self._update()
 
@@ -162,7 +152,6 @@ class Picker(Modal[Choice]):
         event.stop()
         # Where a highlight shows something, the first click looks and the second chooses.
         looks = bool(self._preview or self._on_highlight or self._keys) and not event.again
-        self._list.highlight(event.index)
         self._announce()
         if not looks:
             self.action_pick("")
@@ -178,7 +167,7 @@ class Picker(Modal[Choice]):
     def action_pick(self, action: str) -> None:
         self._update()
         choice = self._list.highlighted
-        if self._searching or (self._loading and choice is None):
+        if self._loading and choice is None:
             self._waiting = action
         elif choice is not None and not (action and choice.typed):
             self.finish(replace(choice, action=action))
@@ -189,7 +178,7 @@ class Picker(Modal[Choice]):
         except CtxchatError as error:
             self._complain(error.message)
         self._loading = False
-        moved = self._list.highlighted if self._list.index else None
+        moved = self._list.highlighted if self._list.cursor else None
         self._show(matching(self._all, self._query or ""), moved.key if moved else None)
 
     def _update(self) -> None:
@@ -197,43 +186,14 @@ class Picker(Modal[Choice]):
         if query == self._query:
             return
         self._query, self._waiting = query, None
-        if self._search is None:
-            self._show(matching(self._all, query))
-            return
-        self._stop_searching()
-        self._complain("")
+        rows: Choices = ()
+        if self._search:
+            self._complain("")
         try:
-            found = self._search(query)
+            rows = self._search(query) if self._search else matching(self._all, query)
         except CtxchatError as error:
             self._complain(error.message)
-            found = ()
-        if not inspect.isawaitable(found):
-            self._show(found)
-            return
-        if not self._list.choices:
-            self._list.show((), empty="Searching…")
-        self._searching = asyncio.ensure_future(found)
-        self.run_worker(self._await_search())
-
-    async def _await_search(self) -> None:
-        searching = self._searching
-        if searching is None:
-            return
-        await asyncio.wait([searching])
-        if searching is not self._searching:  # a later query has taken its place
-            return
-        self._searching = None
-        try:
-            rows = searching.result()
-        except CtxchatError as error:
-            self._complain(error.message)
-            rows = ()
         self._show(rows)
-
-    def _stop_searching(self) -> None:
-        if self._searching:
-            self._searching.cancel()
-            self._searching = None
 
     def _show(self, rows: Choices, keep: str | None = None) -> None:
         query = self._query or ""
@@ -243,7 +203,7 @@ class Picker(Modal[Choice]):
             rows = [*rows, Choice(query, query, "use as typed", typed=True)]
         wanted = keep or (None if query else self._initial)
         index = next((at for at, row in enumerate(rows) if row.key == wanted), 0)
-        self._list.show(
+        self._list.offer(
             rows, index, "Loading…" if self._loading else "" if self._error.display else self._empty
         )
         self._announce()

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from textual.message import Message
+
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.host import Outcome
 from ctxchat.chat.lines import parse_command
@@ -17,6 +19,14 @@ from ctxchat.settings.files import write_private
 from ctxchat.ui.composer.draft import Draft
 
 STOPPED = "cancelled"  # the error code of a line that was stopped, or taken off the queue
+
+
+@dataclass
+class RunLine(Message):
+    """A widget asks its screen to run a command. `answered` is for a dialog that covers the notices."""
+
+    line: str
+    answered: Callable[[Outcome], None] = lambda outcome: None
 
 
 @dataclass(eq=False)

@@ -1,70 +1,65 @@
-"""The main screen. It lays the parts out, shows what the chat reports, and routes keys."""
+"""The chat screen. It lays the parts out, runs lines, and shows what the chat reports."""
 
 import asyncio
-import time
 from collections.abc import Coroutine
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from functools import partial
+from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.screen import Screen
-from textual.widget import AwaitMount, Widget
 
 from ctxchat.chat.chat import Chat
-from ctxchat.chat.host import Changed, Notice, Outcome, Switched, Update
+from ctxchat.chat.commands import table
+from ctxchat.chat.host import Changed, Notice, Offer, Outcome, Switched, Update
 from ctxchat.errors import CtxchatError
 from ctxchat.settings.config import remember
+from ctxchat.ui import clipboard
 from ctxchat.ui.activity import Activity
 from ctxchat.ui.bars import Footer, TitleBar, hint
-from ctxchat.ui.composer import Composer
+from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.composer.draft import Draft
-from ctxchat.ui.drafts import Drafts
+from ctxchat.ui.drafts import Drafts, completions
 from ctxchat.ui.hints import hints
 from ctxchat.ui.host import ScreenHost
-from ctxchat.ui.inspector import Inspector, StatusLine
-from ctxchat.ui.keys import Keymap, bindings
-from ctxchat.ui.notices import Notices
-from ctxchat.ui.outcomes import present
-from ctxchat.ui.output import Output
+from ctxchat.ui.inspector.column import Inspector
+from ctxchat.ui.inspector.status import StatusLine
+from ctxchat.ui.keys import Keymap
+from ctxchat.ui.notices import Notices, PendingBar
+from ctxchat.ui.output import Output, is_short
 from ctxchat.ui.panes import Panes
-from ctxchat.ui.runner import Job, Runner, logged
+from ctxchat.ui.runner import STOPPED, Job, RunLine, Runner, logged
+from ctxchat.ui.search import Search
 from ctxchat.ui.transcript.view import Transcript
-from ctxchat.ui.tray import Tray
 
-if TYPE_CHECKING:
-    from ctxchat.ui.commands import Commands
-    from ctxchat.ui.messages import Messages
-
-_TWICE = {"stop": 0.8, "interrupt": 2.0}  # seconds within which a second press counts
 _ERASING = ("redact", "delete")
-_STEP = 4  # per cent of the screen's width
 
 
-class MainScreen(Screen[None], inherit_bindings=False):
+class ChatScreen(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = "Composer"
-    BINDINGS: ClassVar[list[BindingType]] = bindings("screen")
-    VERTICAL_BREAKPOINTS = [(0, "-cramped"), (12, "-short"), (30, "-tall")]  # noqa: RUF012
+    COMPOSER = Composer
+    VERTICAL_BREAKPOINTS = [(0, "-cramped"), (12, "-short"), (30, "-tall")]
 
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap) -> None:
         super().__init__()
         self.chat, self.host, self.keymap = chat, host, keymap
         self.runner = Runner(chat, self._show_state, self._ended)
         self.activity = Activity(chat, lambda: not self.runner.idle)
-        self.drafts = Drafts(self)
         self.title_bar = TitleBar()
         self.panes = Panes(chat)
         scrolling = f"{keymap.label('page_up')} {keymap.label('page_down')} scroll"
         self.output = Output(hint(keymap.label("stop"), "close").plain, scrolling)
         self.notices = Notices(keymap.labels("offer"))
-        self.tray = Tray(hint(keymap.label("unqueue"), "take back", "unqueue"))
+        self.tray = PendingBar(hint(keymap.label("unqueue"), "take back", "unqueue"))
         self.status_line = StatusLine(chat)
-        self.composer = Composer(complete=self.drafts.complete, history=self.drafts.history)
+        self.composer = self.COMPOSER(
+            complete=partial(completions, chat), history=lambda: self.drafts.history()
+        )
         self.footer = Footer()
+        self.drafts: Drafts = Drafts(chat, self.runner, self.composer, self.tray, self.panes.inspector)
+        self.search = Search(chat, self.panes)
         self._attempts: set[asyncio.Task[object]] = set()
         self._session = chat.log.name
-        self._pressed = ("", 0.0)
 
     def compose(self) -> ComposeResult:
         yield self.title_bar
@@ -72,7 +67,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         yield from (self.output, self.notices, self.status_line, self.tray, self.composer, self.footer)
 
     def on_mount(self) -> None:
-        self._fit_screen()
+        self.fit_screen()
         self.title_bar.show(self.chat)
         self.host.attach(self._handle)
         self.drafts.recover(new=not self.chat.log.length())
@@ -84,19 +79,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         await self.activity.aclose()
         await self.runner.aclose()
 
-    @cached_property
-    def commands(self) -> "Commands":
-        from ctxchat.ui.commands import Commands
-
-        return Commands(self)
-
-    @cached_property
-    def messages(self) -> "Messages":
-        from ctxchat.ui.messages import Messages
-
-        return Messages(self)
-
-    # For the rest of the app, and for what is built on it
+    # For the commands and dialogs
 
     def submit(self, line: str | Draft) -> asyncio.Future[Outcome]:
         """Run a line in its turn, and show what comes of it. A stopped one ends in the error "cancelled"."""
@@ -106,11 +89,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.composer.end_recall()  # the line on show may be one that is about to be erased
         if job.command:
             self.drafts.save()  # the command may leave this session, or erase from it
-        return self.runner.submit(job, self.commands.is_instant(job.line))
-
-    def narrate(self, widget: Widget) -> AwaitMount:
-        """Dock a widget under the panes, until it is removed."""
-        return self.mount(widget, after=self.panes)
+        return self.runner.submit(job, table.is_instant(self.chat, job.line))
 
     def attempt(self, work: Coroutine[Any, Any, object]) -> None:
         """Do something that may wait on the user. If it fails, that is shown."""
@@ -125,10 +104,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         task.add_done_callback(report)
 
     def copy(self, text: str) -> None:
-        from ctxchat.ui.clipboard import copy
-
         async def copy_and_say() -> None:
-            self.footer.flash(await copy(self.app, text))
+            self.footer.flash(await clipboard.copy(self.app, text))
 
         # With the selection gone, the next Ctrl+C takes the next step.
         self.app.screen.clear_selection()
@@ -141,7 +118,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         except CtxchatError as error:
             self.notices.add(error.message, "warning")
 
-    # Showing what the chat reports
+    # RequestView what the chat reports
 
     def _handle(self, update: Update) -> None:
         if isinstance(update, Switched) and self._session != self.chat.log.name:
@@ -164,7 +141,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _show_state(self) -> None:
         status = self.activity.now(self.runner.running is not None)
         self.footer.wait_for(status.text, status.fraction)
-        self.footer.show_hints(hints(self, bool(status.text)))
+        self.footer.show_hints(
+            hints(self.chat, self.keymap, self.panes, self.search.match, self.focused, bool(status.text))
+        )
         self.tray.show_queue([job.line for job in self.runner.waiting])
 
     def _ended(self, job: Job, outcome: Outcome) -> None:
@@ -175,11 +154,44 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.title_bar.show(self.chat)
         if job.command in _ERASING:
             self.drafts.forget()
-            self.messages.forget_search()
+            self.search.forget()
             self.notices.clear()
             self.output.close()
         self.drafts.changed()
-        present(self, job, outcome)
+        if error := outcome.error:
+            self._present(job, outcome.output, ())
+            self._failed(job, outcome, error)
+        else:
+            self._present(job, outcome.output, outcome.offers)
+        if outcome.quit:
+            self.app.exit()
+
+    def _present(self, job: Job, output: str | None, offers: tuple[Offer, ...]) -> None:
+        text = (output or "").strip("\n")
+        if not is_short(text, self.size.width):
+            self.output.open("/redact" if job.command == "redact" else job.line, text)
+            text = ""
+        if text or offers:
+            self.notices.add(text, "output", offers)
+
+    def _failed(self, job: Job, outcome: Outcome, error: CtxchatError) -> None:
+        """Say why a line failed, and give it back."""
+        composer, offers = self.composer, outcome.offers
+        if not self.runner.running:
+            self.action_unqueue()  # what was queued took this line's success for granted
+        if job.draft and outcome.unanswered:
+            composer.restore(job.draft)
+            offers = tuple(offer for offer in offers if offer.command != "/retry")  # Enter does that
+        elif job.draft and job.command and error.code != STOPPED:
+            composer.restore(job.draft)
+            if composer.draft == job.draft:
+                composer.select_all()  # to be mended, or typed over
+        if error.code != STOPPED:
+            self.notices.add(error.message, "error", offers)
+        elif not job.command and not outcome.unanswered:
+            self.notices.add("Stopped.", "info", [Offer("ask again", "/retry")])
+        else:
+            self.footer.flash("Stopped.")
 
     # What the parts report
 
@@ -193,14 +205,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.panes.transcript.scroll_end()
         self.submit(event.draft)
 
-    def on_composer_changed(self) -> None:
+    def on_text_area_changed(self) -> None:
         self.drafts.changed()
 
     def on_inspector_drafted(self, event: Inspector.Drafted) -> None:
         self.footer.show_tokens(event.tokens)
 
-    def on_inspector_run(self, event: Inspector.Run) -> None:
-        self.submit(event.line).add_done_callback(event.answered)
+    def on_run_line(self, event: RunLine) -> None:
+        self.submit(event.line).add_done_callback(lambda done: event.answered(done.result()))
 
     def on_transcript_selected(self, event: Transcript.Selected) -> None:
         if event.item is None and self.panes.transcript.has_focus:
@@ -212,22 +224,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.focused is self.panes.transcript and not self.panes.transcript.selected:
             self.set_focus(self.composer)
 
-    def on_transcript_opened(self, event: Transcript.Opened) -> None:
-        self.attempt(self.messages.open(event.item))
-
-    def on_transcript_link_chosen(self, event: Transcript.LinkChosen) -> None:
-        self.attempt(self.messages.follow(event.url))
-
-    def on_panes_dragged(self) -> None:
+    def on_grip_released(self) -> None:
         self.remember(inspector_width=self.panes.share)
 
     def on_descendant_focus(self) -> None:
         self._show_state()
 
     def on_resize(self) -> None:
-        self._fit_screen()
+        self.fit_screen()
 
-    def _fit_screen(self) -> None:
+    def fit_screen(self) -> None:
         panes = self.panes
         panes.fit_screen(self.app.size.width)
         self.output.fit_screen(self.app.size)
@@ -241,135 +247,21 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Typing that no pane has a use for goes to the input."""
         if event.is_printable and event.character and event.key not in self.active_bindings:
             event.stop().prevent_default()
-            self._back_to_input()
+            self.back_to_input()
             self.composer.type(event.character)
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
-        self._back_to_input()
+        self.back_to_input()
         self.composer.paste(event.text)
 
-    # Keys
-
-    def _back_to_input(self) -> None:
+    def back_to_input(self) -> None:
         self.set_focus(self.composer)
         self.panes.transcript.select(None)
         self.panes.transcript.mark(None)
-        if "messages" in vars(self):
-            self.messages.end_search()
-
-    def _twice(self, name: str) -> bool:
-        last, when = self._pressed
-        twice = last == name and time.monotonic() - when < _TWICE[name]
-        self._pressed = ("" if twice else name, time.monotonic())
-        return twice
-
-    def _stop(self) -> bool:
-        stopping = bool(self.runner.running or self.activity.connecting)
-        if stopping:
-            self.activity.stop()
-            self.runner.stop()
-        return stopping
-
-    def action_stop(self) -> None:
-        self.clear_selection()
-        if self.output.display:
-            self.output.close()
-            self.set_focus(self.composer)
-        elif self.panes.transcript.selected or not self.composer.has_focus:
-            self._back_to_input()
-        elif self._stop():
-            return
-        elif self._twice("stop"):
-            self.attempt(self.messages.edit_earlier())
-        else:
-            self.notices.clear()
-
-    def interrupt(self) -> None:
-        if self._stop():
-            return
-        if self.composer.text:
-            recallable = self.drafts.note(self.composer.draft)
-            self.composer.draft = Draft()
-            self.footer.flash("Cleared. ↑ brings it back." if recallable else "Cleared.")
-        elif self._twice("interrupt"):
-            self.app.exit()
-        else:
-            self.footer.flash(f"{self.keymap.label('interrupt')} again quits.")
-
-    def action_leave(self) -> None:
-        if not self.composer.text:
-            self.app.exit()
-
-    def action_run(self, line: str) -> None:
-        self.submit(line)
-
-    def action_offer(self, index: int) -> None:
-        if offer := self.notices.take(index):
-            self.output.close()
-            self.submit(offer.command)
+        self.search.end()
 
     def action_unqueue(self) -> None:
-        if lines := self.runner.take_back():
-            self.composer.restore(Draft.joined(lines))
+        if drafts := self.runner.take_back():
+            self.composer.restore(Draft.joined(drafts))
         self._show_state()
-
-    def action_editor(self) -> None:
-        from ctxchat.ui.editor import edit_externally
-
-        self.drafts.save()
-        try:
-            # What was typed in the editor cannot be told from what was pasted there.
-            before = self.composer.draft
-            self.composer.draft = Draft.naming(edit_externally(self.app, before.text), before.words)
-        except CtxchatError as error:
-            self.notices.add(error.message, "error")
-        self.set_focus(self.composer)
-
-    def action_browse(self) -> None:
-        if length := self.chat.log.length():
-            self.panes.reveal(length - 1)
-
-    def action_next_pane(self) -> None:
-        self._entered(self.focus_next())
-
-    def action_previous_pane(self) -> None:
-        self._entered(self.focus_previous())
-
-    def _entered(self, pane: Widget | None) -> None:
-        if pane is self.panes.transcript and not self.panes.transcript.selected:
-            self.panes.transcript.action_step(-1)
-
-    def action_page_up(self) -> None:
-        (self.output if self.output.display else self.panes.transcript).scroll_page_up()
-
-    def action_page_down(self) -> None:
-        (self.output if self.output.display else self.panes.transcript).scroll_page_down()
-
-    def action_inspector(self) -> None:
-        self.panes.toggle()
-        self._fit_screen()
-
-    def action_wider(self, step: int = _STEP) -> None:
-        if not self.panes.narrow:
-            self.panes.resize(self.panes.share + step)
-            self._fit_screen()
-            self.on_panes_dragged()
-
-    def action_narrower(self) -> None:
-        self.action_wider(-_STEP)
-
-    def action_message(self, name: str) -> None:
-        self.attempt(self.messages.act(name))
-
-    def action_find(self) -> None:
-        self.attempt(self.messages.search())
-
-    def action_sessions(self) -> None:
-        self.attempt(self.commands.sessions())
-
-    def action_palette(self) -> None:
-        self.attempt(self.commands.palette())
-
-    def action_help(self) -> None:
-        self.attempt(self.commands.help())

@@ -3,7 +3,6 @@
 import re
 import time
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -12,11 +11,10 @@ from ctxchat.conversation.message import Message
 from ctxchat.store.sessions import Listing, Store
 from ctxchat.text import counted, one_line
 from ctxchat.ui.bars import plain
+from ctxchat.ui.choices import Choice
 from ctxchat.ui.dialogs import Prompt
-from ctxchat.ui.picker import Choice, Picker
-
-if TYPE_CHECKING:
-    from ctxchat.ui.screen import MainScreen
+from ctxchat.ui.picker import Picker
+from ctxchat.ui.screen import ChatScreen
 
 _LISTED = 200
 _PREVIEWED = 6  # messages, a line each: what the preview holds on 24 rows
@@ -24,7 +22,7 @@ _BEGUN = re.compile(r"(?<=\S)\s+[a-zA-Z]{1,2}$")  # a last word too short to be 
 _SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
 
 
-async def browse(screen: "MainScreen") -> None:
+async def browse(screen: ChatScreen) -> None:
     chat, store = screen.chat, screen.chat.services.store
     query, at = "", None
 
@@ -89,18 +87,19 @@ def _preview(store: Store, session: Listing, width: int) -> Content:
     )
 
 
-async def _resume(screen: "MainScreen", session: Listing, query: str) -> None:
+async def _resume(screen: ChatScreen, session: Listing, query: str) -> None:
     chat, hit = screen.chat, session.hit
     if session.name != chat.log.name:
         await screen.submit(f"/resume {session.name}")
     if hit and session.name == chat.log.name:
         if hit.live:
-            screen.messages.jump(query, hit.message.number)
+            screen.output.close()
+            screen.search.jump(query, hit.message.number)
         else:
             chat.notice(f"The match is message {hit.message.number}, on another branch: {hit.excerpt}")
 
 
-async def _rename(screen: "MainScreen", session: Listing) -> None:
+async def _rename(screen: ChatScreen, session: Listing) -> None:
     chat = screen.chat
     title = (await screen.host.ask(Prompt("Rename", session.title)) or "").strip()
     if title and session.name == chat.log.name:

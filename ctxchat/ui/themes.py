@@ -1,8 +1,13 @@
-"""Finding and reading themes."""
+"""Finding and reading themes, and drawing without them under NO_COLOR."""
 
+from functools import cache, lru_cache
 from pathlib import Path
 
+from rich.color import Color as RichColor
+from rich.segment import Segment
+from rich.style import Style
 from textual.color import Color, ColorParseError
+from textual.filter import LineFilter
 from textual.theme import Theme
 
 from ctxchat.errors import CtxchatError
@@ -15,6 +20,10 @@ _DEFAULT_LIGHT = "paper"
 _STATUS = ("primary", "secondary", "accent", "success", "warning", "error")
 _TEXTUAL = ("background", "surface", "panel", "foreground", *_STATUS)
 COLOURS = (*_TEXTUAL, "muted", "border", "selection")
+# Differences in brightness, from 0 to 1.
+_STANDS_OUT = 0.22  # a background that differs from the screen's by more is a cursor, a selection or a bar
+_FAINT = 0.35  # text that differs from its background by less is a frame or a placeholder
+_PLAIN = Style(color="default", bgcolor="default")
 
 
 def _bundled() -> Path:
@@ -100,3 +109,34 @@ def _variables(colours: dict[str, str]) -> dict[str, str]:
         **{key: (f"text-{key}",) for key in _STATUS},
     }
     return {variable: colours[key] for key, variables in uses.items() for variable in variables}
+
+
+class Colourless(LineFilter):
+    """The terminal's own two colours, with reverse video and dim text. Textual would paint in greys."""
+
+    def __init__(self, screen: str, selection: str) -> None:
+        super().__init__()
+        self._screen, self._selection = Color.parse(screen), Color.parse(selection)
+        self._instead = lru_cache(1024)(self._without)
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [
+            Segment(text, style and style + self._instead(style.color, style.bgcolor), control)
+            for text, style, control in segments
+        ]
+
+    def _without(self, colour: RichColor | None, background: RichColor | None) -> Style:
+        if background is None or background.is_default:
+            return _PLAIN
+        behind = Color.from_rich_color(background)
+        if behind == self._selection or abs(behind.brightness - self._screen.brightness) > _STANDS_OUT:
+            return _PLAIN + Style(reverse=True)
+        faint = colour and abs(Color.from_rich_color(colour).brightness - behind.brightness) < _FAINT
+        return _PLAIN + Style(dim=True) if faint else _PLAIN
+
+
+_shared = cache(Colourless)  # Textual keeps each line's result by the filter's identity
+
+
+def colourless(theme: Theme) -> Colourless:
+    return _shared(theme.background, theme.variables["input-selection-background"])

@@ -4,6 +4,7 @@ from textual.app import App
 
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.transcript import Item
+from ctxchat.ui.transcript.gutter import MessageStatus
 from ctxchat.ui.transcript.view import Transcript
 
 
@@ -43,18 +44,12 @@ class Fixed:
         self.fates, self.rules, self.keeps, self.siblings = fates or {}, rules, kept, alternatives or {}
         self.asked = 0
 
-    def fate(self, message):
+    def __call__(self, item):
         self.asked += 1
-        return self.fates.get(message, "sent")
-
-    def rules_from(self, message):
-        return [rule for rule in self.rules if rule.source == message]
-
-    def kept(self, message):
-        return message in self.keeps
-
-    def alternatives(self, item):
-        return self.siblings.get(item.position, (1, 1))
+        number = item.value.number
+        rules = tuple(rule for rule in self.rules if rule.source == number)
+        alternatives = self.siblings.get(item.position, (1, 1))
+        return MessageStatus(self.fates.get(number, "sent"), rules, number in self.keeps, alternatives)
 
 
 class Host(App):

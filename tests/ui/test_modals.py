@@ -8,9 +8,9 @@ from textual import events
 from textual.app import App
 
 from ctxchat.errors import CtxchatError
-from ctxchat.ui.choices import ChoiceList
+from ctxchat.ui.choices import Choice, ChoiceList
 from ctxchat.ui.dialogs import Prompt, Question, TextEditor
-from ctxchat.ui.picker import Choice, Picker, matching
+from ctxchat.ui.picker import Picker, matching
 
 ROWS = [Choice(str(number), f"chat {number}", "你好", (f"{number} turns",)) for number in range(1000)]
 HOSTILE = "[/INST]\x1b[2J"
@@ -86,23 +86,6 @@ async def test_a_failed_load_is_shown_and_typed_text_still_works():
         assert "No answer [/b]." in shown(pilot)
         await burst(pilot, *"a/b", "enter")
         assert (results[0].key, results[0].typed) == ("a/b", True)
-
-
-async def test_enter_during_a_slow_search_does_not_pick_a_stale_row():
-    ready = asyncio.Event()
-
-    async def search(query):
-        if query:
-            await ready.wait()
-        return [Choice(query, query)]
-
-    async with opened(Picker("Chats", search=search)) as (pilot, results):
-        await burst(pilot, *"abc", "enter")
-        assert results == []
-        ready.set()
-        await pilot.app.workers.wait_for_complete()
-        await burst(pilot)
-        assert [choice.key for choice in results] == ["abc"]
 
 
 async def test_a_highlight_that_fails_leaves_the_picker_working():

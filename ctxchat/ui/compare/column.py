@@ -3,15 +3,16 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from ctxchat.chat.host import Changed, Notice, Outcome, Replied, Status, Streaming, Switched, Update
+from ctxchat.chat.host import Notice, Outcome, Status, Streaming, Update
 from ctxchat.context import labels
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.message import Message
 from ctxchat.lab.compare.side import Side, spent
 from ctxchat.text import counted
 from ctxchat.ui.bars import plain
-from ctxchat.ui.inspector import Inspector, figures
-from ctxchat.ui.inspector.board import Board, dotted, run, spread
+from ctxchat.ui.inspector import figures
+from ctxchat.ui.inspector.column import Inspector
+from ctxchat.ui.inspector.static_rows import StaticRows, dotted, run, spread
 from ctxchat.ui.notices import Notices
 from ctxchat.ui.output import Output, is_short
 from ctxchat.ui.transcript.lines import Line, Run, cells
@@ -34,7 +35,6 @@ class Column(Vertical):
         }
         & > Inspector { height: 1fr; }
         & > Inspector > #cache { display: none; }
-        & > Notices { height: auto; padding: 0 1; text-wrap: nowrap; }
         & > Output { padding-left: 1; background: $surface; border: round $border-blurred; }
         & > #name { text-style: bold; background: $boost; }
         & > #figures { height: 3; }
@@ -48,8 +48,8 @@ class Column(Vertical):
         self.notices, self.output = Notices(()), Output("", "")
         self._frame = Vertical(self.transcript, id="said")
         self._label = ""
-        self._title = Board(lambda width: [Line((run(self._label, "heading"),))], id="name")
-        self._figures = Board(self._draw_figures, id="figures")
+        self._title = StaticRows(lambda width: [Line((run(self._label, "heading"),))], id="name")
+        self._figures = StaticRows(self._draw_figures, id="figures")
         self.inspector.display = False
 
     def compose(self) -> ComposeResult:
@@ -99,20 +99,13 @@ class Column(Vertical):
             self.notices.add(outcome.error.message, "error")
 
     def _handle(self, update: Update) -> None:
-        match update:
-            case Streaming():
-                self.transcript.stream(update.item)
-                return
-            case Replied():
-                self.transcript.changed(update.item)
-            case Changed():
-                self.transcript.grew()
-            case Switched():
-                self.transcript.load(self.side)
-            case Notice():
-                self.notices.add(update.text, update.level)
-            case Status():
-                self._frame.border_subtitle = plain(update.text)
+        self.transcript.follow(update, self.side)
+        if isinstance(update, Notice):
+            self.notices.add(update.text, update.level)
+        elif isinstance(update, Status):
+            self._frame.border_subtitle = plain(update.text)
+        elif isinstance(update, Streaming):
+            return
         self.inspector.handle(update)
         self._figures.refresh()
 

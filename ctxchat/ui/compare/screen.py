@@ -1,29 +1,34 @@
-"""The /compare screen: two columns over one input."""
+"""/compare: choosing two set-ups, and showing them in two columns over one input."""
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 
+from ctxchat.chat.chat import Chat
 from ctxchat.chat.commands import table
+from ctxchat.chat.commands.command import Command, Options
+from ctxchat.chat.commands.settings import model_names
 from ctxchat.chat.host import Outcome
 from ctxchat.chat.lines import parse_command
+from ctxchat.context.policies import POLICIES
 from ctxchat.conversation.completion import Completion
-from ctxchat.lab.compare.comparison import SHARED, Comparison
+from ctxchat.lab.compare.comparison import SHARED, Comparison, begin
+from ctxchat.ui import models
 from ctxchat.ui.bars import Footer, hint
+from ctxchat.ui.choices import Choice
 from ctxchat.ui.compare.column import Column
-from ctxchat.ui.composer import Composer
+from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.composer.draft import Draft
-from ctxchat.ui.inspector import Inspector
-from ctxchat.ui.inspector.board import Board, dotted, run
+from ctxchat.ui.inspector.static_rows import StaticRows, dotted, run
 from ctxchat.ui.keys import Keymap, bindings
 from ctxchat.ui.modal import Modal
 from ctxchat.ui.notices import Notices
-from ctxchat.ui.runner import logged
+from ctxchat.ui.picker import Picker
+from ctxchat.ui.runner import RunLine, logged
+from ctxchat.ui.screen import ChatScreen
 from ctxchat.ui.transcript.lines import Line
 
 _OWN = ("help", "quit")
@@ -34,6 +39,7 @@ _TWINS = (
 _POLICIES = "Policies differ only when the budget is near. /budget 500 lowers it on both sides."
 _SOON_FULL = 1000  # tokens; a few turns fill a budget of this size
 _TOOLS = "Each side runs its own tool calls, so an approved call may run twice."
+_RULES = {"pinned": "notices rules, and restates them", "bare": "notices no rules, and restates none"}
 
 
 class CompareScreen(Modal[Draft]):
@@ -44,16 +50,14 @@ class CompareScreen(Modal[Draft]):
         background: $background;
         align: left top;
         & > Horizontal { height: 1fr; }
-        & > Notices { height: auto; padding: 0 1; text-wrap: nowrap; }
         & > Composer, & > Composer:focus { padding: 0 1; }
-        & > Footer { height: 1; padding: 0 1; color: $text-muted; text-wrap: nowrap; }
         &.-tall > Composer { border: round $border-blurred; }
         &.-tall > Composer:focus { border: round $primary 70%; }
     }
     """
     AUTO_FOCUS = "Composer"
-    BINDINGS: ClassVar[list[BindingType]] = bindings("screen")
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
+    BINDINGS = bindings("screen")
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
 
     def __init__(
         self, comparison: Comparison, keymap: Keymap, history: Callable[[], Sequence[Draft]]
@@ -65,7 +69,7 @@ class CompareScreen(Modal[Draft]):
         self.composer = Composer(complete=self._complete, history=lambda: [*self._typed[::-1], *history()])
         self.composer.placeholder = "Message to both sides, or / for commands"
         self.notices, self.footer = Notices(()), Footer()
-        self._heading = Board(self._draw_heading)
+        self._heading = StaticRows(self._draw_heading)
         self.running: asyncio.Task[None] | None = None
         self._leaving = False  # Esc was the last thing pressed, and found nothing else to do
 
@@ -117,7 +121,7 @@ class CompareScreen(Modal[Draft]):
             self.app.exit()
         elif own and own.name == "help":
             self.action_help()
-        elif self._start(draft, self._present):
+        elif self._start(draft):
             self._typed.append(draft)
             for column in self.columns:
                 column.transcript.select(None)
@@ -125,48 +129,41 @@ class CompareScreen(Modal[Draft]):
         else:
             self.composer.restore(draft)
 
-    def on_composer_changed(self) -> None:
+    def on_text_area_changed(self) -> None:
         self._leaving = False
         draft = self.composer.draft.text
         for column in self.columns:
             column.inspector.set_draft("" if parse_command(draft) else draft)
 
-    def on_inspector_run(self, event: Inspector.Run) -> None:
-        def answer(line: Draft, outcomes: list[Outcome | None], refusal: Outcome | None) -> None:
-            self._present(Draft(), outcomes, refusal)
-            said: asyncio.Future[Outcome] = asyncio.Future()
-            ended = [each for each in (refusal, *outcomes) if each]
-            said.set_result(next((each for each in ended if each.error), ended[0]))
-            event.answered(said)
+    def on_run_line(self, event: RunLine) -> None:
+        self._start(Draft.naming(event.line), event)
 
-        self._start(Draft.naming(event.line), answer)
-
-    def _start(
-        self, line: Draft, then: Callable[[Draft, list[Outcome | None], Outcome | None], None]
-    ) -> bool:
+    def _start(self, line: Draft, asker: RunLine | None = None) -> bool:
         if self.running:
             self.footer.flash(f"Wait for both sides, or stop them with {self._keymap.label('stop')}.")
             return False
         self._clear()
-        self.running = asyncio.create_task(self._run(line, then))
+        self.running = asyncio.create_task(self._run(line, asker))
         self._show_state()
         return True
 
-    async def _run(
-        self, line: Draft, then: Callable[[Draft, list[Outcome | None], Outcome | None], None]
-    ) -> None:
+    async def _run(self, line: Draft, asker: RunLine | None) -> None:
+        outcomes: list[Outcome | None] = []
+        refusal = None
         try:
             outcomes = await self.comparison.submit(line.text, line.files())
         except Exception as fault:
-            then(line, [], Outcome(error=logged(fault)))
-        else:
-            then(line, outcomes, None)
+            refusal = Outcome(error=logged(fault))
         finally:
             self.running = None
             if self.is_running:
                 for column in self.columns:
                     column.rest()
                 self._show_state()
+        self._present(Draft() if asker else line, outcomes, refusal)
+        if asker:
+            ended = [each for each in (refusal, *outcomes) if each]
+            asker.answered(next((each for each in ended if each.error), ended[0]))
 
     def _present(self, line: Draft, outcomes: list[Outcome | None], refusal: Outcome | None) -> None:
         for column, outcome in zip(self.columns, outcomes, strict=False):
@@ -242,3 +239,46 @@ class CompareScreen(Modal[Draft]):
     def action_page_down(self) -> None:
         for column in self.columns:
             column.reading.scroll_page_down()
+
+
+def compare_command(main: ChatScreen) -> Command:
+    async def run(chat: Chat, rest: str) -> Outcome | str:
+        if not (wanted := rest or await _choose(main)):
+            return ""
+        comparison = await begin(chat, wanted)
+        try:
+            if draft := await main.host.ask(CompareScreen(comparison, main.keymap, main.drafts.history)):
+                main.composer.restore(draft)
+            return comparison.result()
+        finally:
+            await comparison.aclose()
+
+    return Command("compare", "[A] [B]", "send each message down two set-ups", run, _options, group="Lab")
+
+
+def _options(chat: Chat, before: list[str], typed: str) -> Options:
+    policies = ((name, policy.help) for name, policy in POLICIES.items())
+    return (*_RULES.items(), *policies, *model_names(chat, [], typed))
+
+
+async def _choose(main: ChatScreen) -> str:
+    own = main.chat.setup.policy
+    choices = [
+        Choice("pinned bare", "pinned vs bare", f"bare {_RULES['bare']}"),
+        *(
+            Choice(f"{own} {name}", f"{own} vs {name}", f"{name} {policy.help}")
+            for name, policy in POLICIES.items()
+            if name != own
+        ),
+        Choice("", "this model vs another"),
+    ]
+    header = "Each message goes to both sides. They start as copies of this chat, which stays as it is."
+    picker = Picker(
+        "Compare", choices, header=header, accept_typed=True, placeholder="or: think=off think=on"
+    )
+    if not (chosen := await main.host.ask(picker)):
+        return ""
+    if chosen.key:
+        return chosen.key
+    name = await models.choose(main)
+    return f'"model={name}"' if name else ""

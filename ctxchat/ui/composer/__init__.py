@@ -1,5 +1,1 @@
 """The message input."""
-
-from ctxchat.ui.composer.composer import Composer
-
-__all__ = ["Composer"]

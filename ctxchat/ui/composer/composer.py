@@ -2,57 +2,83 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.geometry import Region
 from textual.message import Message
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
 from ctxchat.conversation.completion import Completion
+from ctxchat.ui.choices import Choice, ChoiceList
 from ctxchat.ui.composer.draft import TYPED_AT, Draft, unmarked
 from ctxchat.ui.composer.folding import FoldingField
-from ctxchat.ui.composer.menu import Menu
 from ctxchat.ui.keys import bindings
 
+_ROWS = 10
 # Text that is set or recalled is there to be edited, so it is folded only where keys would lag.
 EDITABLE_CHARACTERS = 10_000
 _LINES = 8
 
 
+class Menu(ChoiceList):
+    """The completions, floating above the input."""
+
+    DEFAULT_CSS = """
+    Menu {
+        position: absolute;
+        overlay: screen;
+        display: none;
+        border: round $primary;
+        border-subtitle-color: $text-muted;
+    }
+    """
+
+    def __init__(self, accept: Callable[[], None]) -> None:
+        super().__init__()
+        self._accept = accept
+        self.border_subtitle = "↑↓ choose · Tab accept · Esc close"
+
+    def place(self, above: Region) -> None:
+        height = min(len(self.choices) + 2, _ROWS + 2, above.y)
+        self.styles.height = height
+        self.styles.width = above.width
+        self.styles.offset = (above.x, above.y - height)
+        self.display = height > 2
+
+    def on_choice_list_clicked(self, event: ChoiceList.Clicked) -> None:
+        event.stop()
+        self._accept()
+
+
 class Composer(FoldingField):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         *bindings("input"),
-        Binding("up", "up"),
-        Binding("down", "down"),
-        Binding("tab", "accept"),
-        Binding("escape", "close"),
-        Binding("ctrl+d", "delete_ahead"),
+        ("up", "up"),
+        ("down", "down"),
+        ("tab", "accept"),
+        ("escape", "close"),
+        ("ctrl+d", "delete_ahead"),
     ]
 
     @dataclass
     class Submitted(Message):
         draft: Draft
 
-    class Changed(TextArea.Changed):
-        """The draft changed. It carries no text: read `draft` when it is wanted."""
-
     def __init__(
         self,
         *,
         complete: Callable[[str], Sequence[Completion]] = lambda before: (),
         history: Callable[[], Sequence[Draft]] = tuple,
-        id: str | None = None,
     ) -> None:
         """`complete` is given the text before the cursor. `history` returns earlier texts, newest first."""
         self._complete, self._recent = complete, history
-        self._menu: Menu | None = None
+        self._menu = Menu(self._clicked)
         self._offered: Sequence[Completion] = ()
         self._chosen = self._editing = False
         self._walk: list[str] = []  # the draft, then history, with any edits made on the way
         self._step = 0
-        super().__init__(prompt="> ", placeholder="Message, or / for commands", id=id)
+        super().__init__(prompt="> ", placeholder="Message, or / for commands")
         self.disable_messages(TextArea.SelectionChanged)
 
     @property
@@ -170,6 +196,7 @@ class Composer(FoldingField):
             self.action_close()
 
     def on_mount(self) -> None:
+        self.screen.mount(self._menu)
         self._fit_screen()
         self.screen.screen_layout_refresh_signal.subscribe(self, lambda screen: self._fit_screen())
 
@@ -181,8 +208,7 @@ class Composer(FoldingField):
         self.action_close()
 
     def on_unmount(self) -> None:
-        if self._menu is not None:
-            self._menu.remove()
+        self._menu.remove()
 
     def _before(self) -> str:
         return unmarked(self.get_text_range((0, 0), self.cursor_location))
@@ -196,30 +222,26 @@ class Composer(FoldingField):
         if not offered or (whole == [True] and not _is_command_name(before)):
             self.action_close()
             return
-        if self._menu is None:
-            self._menu = Menu(self._clicked)
-            self.screen.mount(self._menu)
         self._offered, self._chosen = offered, False
-        self._menu.offer(offered, whole.index(True) if any(whole) else 0)
+        rows = [Choice(each.text, each.label, each.help) for each in offered]
+        self._menu.offer(rows, whole.index(True) if any(whole) else 0)
         self._place_menu()
 
     def _place_menu(self) -> None:
-        if self._menu is not None and self.menu_open:
+        if self.menu_open:
             self._menu.place(self.region)
 
     def action_close(self) -> None:
-        if self._menu is not None and self.menu_open:
+        if self.menu_open:
             self._offered = ()
             self._menu.display = False
 
     def _choose(self, rows: int) -> None:
-        assert self._menu is not None
         self._chosen = True
         self._menu.step(rows)
 
     def _highlighted(self) -> Completion:
-        assert self._menu is not None
-        return self._offered[self._menu.index]
+        return self._offered[self._menu.cursor or 0]
 
     def _partial_command(self) -> bool:
         """Whether all that is typed is the start of the highlighted command, and not a command itself."""

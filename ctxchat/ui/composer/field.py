@@ -1,11 +1,9 @@
 """The text box under every input: keys act in the order typed, and its text cannot drive the terminal."""
 
-from typing import ClassVar
-
 from rich.segment import Segment
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
 from textual.geometry import Offset
 from textual.strip import Strip
@@ -29,10 +27,10 @@ class Field(TextArea, inherit_bindings=False):
     Field:focus > .field--prompt { color: $text-primary; text-style: bold; }
     Field > .text-area--placeholder { color: $text-muted; }
     """
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"field--prompt"}
-    BINDINGS: ClassVar[list[BindingType]] = [
+    COMPONENT_CLASSES = {"field--prompt"}
+    BINDINGS = [
         *(each for each in Binding.make_bindings(TextArea.BINDINGS) if each.key not in _LEFT_TO_OTHERS),
-        Binding("shift+backspace", "delete_left"),
+        ("shift+backspace", "delete_left"),
     ]
 
     def __init__(self, text: str = "", *, prompt: str = "", placeholder: str = "", id: str | None = None):
@@ -100,10 +98,10 @@ class Field(TextArea, inherit_bindings=False):
         return line.adjust_cell_length(self.size.width, self.rich_style)
 
 
-class Line(Field):
+class LineField(Field):
     """A field of one line."""
 
-    DEFAULT_CSS = "Line { max-height: 3; }"
+    DEFAULT_CSS = "LineField { max-height: 3; }"
 
     def tidy(self, text: str) -> str:
         return " ".join(storable(text).splitlines())

@@ -18,11 +18,11 @@ _CHIP = re.compile(rf"\[pasted{_SPACE}[^\[\]\n]{{1,40}}\]")
 
 class FoldingField(Field):
     DEFAULT_CSS = "FoldingField > .field--chip { color: $text-primary; background: $panel; }"
-    COMPONENT_CLASSES = {"field--chip"}  # noqa: RUF012
+    COMPONENT_CLASSES = {"field--chip"}
 
-    def __init__(self, *, prompt: str, placeholder: str, id: str | None) -> None:
+    def __init__(self, *, prompt: str, placeholder: str) -> None:
         self._folded: dict[str, str] = {}
-        super().__init__(prompt=prompt, placeholder=placeholder, id=id)
+        super().__init__(prompt=prompt, placeholder=placeholder)
 
     def fold(self, text: str) -> str:
         """A chip that stands for this text."""

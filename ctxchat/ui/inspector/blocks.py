@@ -10,9 +10,9 @@ from ctxchat.conversation import cut
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.text import one_line
-from ctxchat.ui.inspector.board import ruled, run
 from ctxchat.ui.inspector.budget_bar import share_of
-from ctxchat.ui.inspector.showing import Showing
+from ctxchat.ui.inspector.request_view import RequestView
+from ctxchat.ui.inspector.static_rows import ruled, run
 from ctxchat.ui.transcript.lines import Line, Run, clip, wrap
 
 _NOTE_ROWS = 8
@@ -29,7 +29,7 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Piece:
+class BlockRow:
     """A block in a list."""
 
     block: Block
@@ -43,101 +43,107 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Note:
+class NoteRow:
     label: str
     text: str
     role: str = "muted"
 
 
 @dataclass(frozen=True)
-class Edge:
+class CacheEdge:
     """The line at which the cache ends."""
 
     label: str
     role: str
 
 
-Listed = Piece | Note | Edge
+ListRow = BlockRow | NoteRow | CacheEdge
 
 
-def piece(block: Block, working_set: WorkingSet, sign: str = "") -> Piece:
+def block_row(block: Block, working_set: WorkingSet, sign: str = "") -> BlockRow:
     doubtful = block.kind == "rules" and block.text.startswith(_SUGGESTED)
-    return Piece(block, working_set.size(block), "suggested" if doubtful else labels.block_label(block), sign)
+    return BlockRow(
+        block, working_set.size(block), "suggested" if doubtful else labels.block_label(block), sign
+    )
 
 
-def listing(showing: Showing, leaving: Callable[[Block], bool]) -> list[Listed]:
-    working_set, record = showing.working_set, showing.record
-    listed: list[Listed] = [piece(block, working_set, "−" * leaving(block)) for block in working_set.blocks]
+def listing(shown: RequestView, leaving: Callable[[Block], bool]) -> list[ListRow]:
+    working_set, record = shown.working_set, shown.record
+    listed: list[ListRow] = [
+        block_row(block, working_set, "−" * leaving(block)) for block in working_set.blocks
+    ]
     if record:
         listed.insert(*_edge(record, working_set))
-        listed += _notes(record, showing.flying)
-    elif showing.note:
-        listed.append(Note("", showing.note))
+        listed += _notes(record, shown.flying)
+    elif shown.note:
+        listed.append(NoteRow("", shown.note))
     return listed
 
 
-def _edge(record: RequestRecord, working_set: WorkingSet) -> tuple[int, Edge]:
+def _edge(record: RequestRecord, working_set: WorkingSet) -> tuple[int, CacheEdge]:
     """The server gives only a count, so the line goes at the nearest gap between blocks."""
     reported = record.hit_rate is not None
     rate = record.forecast_rate if record.hit_rate is None else record.hit_rate
     if not rate:
         label = "nothing came from the cache" if reported else "no cache hit is forecast"
         cause = miss_cause(record)
-        return 0, Edge(label if cause == "none" else f"{label}: {CAUSES[cause]}", "muted")
+        return 0, CacheEdge(label if cause == "none" else f"{label}: {CAUSES[cause]}", "muted")
     gaps = list(accumulate((block.tokens for block in working_set.blocks), initial=0))
     index = min(range(len(gaps)), key=lambda at: abs(gaps[at] - rate * gaps[-1]))
     if reported:
-        return index, Edge("cache ends about here", "success")
-    return index, Edge("cache ends about here (forecast)", "muted")
+        return index, CacheEdge("cache ends about here", "success")
+    return index, CacheEdge("cache ends about here (forecast)", "muted")
 
 
-def _notes(record: RequestRecord, flying: bool) -> list[Note]:
+def _notes(record: RequestRecord, flying: bool) -> list[NoteRow]:
     notes = []
     for remark in filter(None, record.remark.split("\n\n")):
         # Its first line says what it is about, and a table may follow.
         heading, _, table = remark.partition("\n")
-        notes.append(Note(heading.removesuffix(":"), table, "label"))
+        notes.append(NoteRow(heading.removesuffix(":"), table, "label"))
     if record.truncated:
         read = labels.reported(record.usage.input_tokens)
         text = f"The server reports reading {read} of these ~{record.tokens:,} tokens."
-        notes.append(Note("! Truncated", f"{text} The model probably did not see them all.", "error"))
+        notes.append(NoteRow("! Truncated", f"{text} The model probably did not see them all.", "error"))
     extra = 0 if record.absurd else (record.usage.input_tokens or 0) - record.tokens
     if extra > max(20, record.tokens // 10):
         text = (
             f"The server counts ~{extra:,} more tokens than these blocks. Its template may add text of its"
             " own."
         )
-        notes.append(Note("", text))
+        notes.append(NoteRow("", text))
     if record.absurd:
-        notes.append(Note("! Doubtful counts", "The server's token counts cannot be right.", "warning"))
+        notes.append(NoteRow("! Doubtful counts", "The server's token counts cannot be right.", "warning"))
     if record.answer:
-        notes.append(Note("What came back", record.answer, "model"))
+        notes.append(NoteRow("What came back", record.answer, "model"))
     if record.error:
-        notes.append(Note("✗ Failed" if record.ending == "failed" else "✗ Not used", record.error, "error"))
+        notes.append(
+            NoteRow("✗ Failed" if record.ending == "failed" else "✗ Not used", record.error, "error")
+        )
     elif record.ending in _ENDINGS and not flying:
-        notes.append(Note("", _ENDINGS[record.ending]))
+        notes.append(NoteRow("", _ENDINGS[record.ending]))
     return notes
 
 
-def drawing(listed: Sequence[Listed]) -> Callable[[int, int], Sequence[Line]]:
+def drawing(listed: Sequence[ListRow]) -> Callable[[int, int], Sequence[Line]]:
     """What draws each item, with the labels and figures in columns."""
-    pieces = [each for each in listed if isinstance(each, Piece)]
+    pieces = [each for each in listed if isinstance(each, BlockRow)]
     label = max([13, *(len(each.label) for each in pieces)])
     figure = max(6, len(f"~{max((each.tokens for each in pieces), default=0):,}"))
 
     def draw(index: int, width: int) -> Sequence[Line]:
         match each := listed[index]:
-            case Piece():
+            case BlockRow():
                 return [Line(clip(_row(each, label, figure, width), width))]
-            case Edge():
+            case CacheEdge():
                 return [ruled([run(each.label, each.role)], width, run("╌", "faint"))]
-            case Note():
+            case NoteRow():
                 return _note(each, width, spaced=index > 0)
 
     return draw
 
 
-def _row(each: Piece, label: int, figure: int, width: int) -> list[Run]:
+def _row(each: BlockRow, label: int, figure: int, width: int) -> list[Run]:
     block, share = each.block, share_of(each.block)
     role = labels.SPEAKERS[block.role] if block.kind == "message" else share.role
     leaving = each.sign == "−"
@@ -151,12 +157,12 @@ def _row(each: Piece, label: int, figure: int, width: int) -> list[Run]:
         run(each.sign, "removed" if leaving else "added") if each.sign else share.swatch,
         run(f" {each.label:<{label}} ", "muted" if leaving else role),
         run(f"~{each.tokens:,}".rjust(figure) + "  ", "muted"),
-        *(run(flag, "label") for flag, shown in flags.items() if shown),
+        *(run(flag, "label") for flag, holds in flags.items() if holds),
         run(words, *["muted"] * leaving),
     ]
 
 
-def _note(note: Note, width: int, *, spaced: bool) -> list[Line]:
+def _note(note: NoteRow, width: int, *, spaced: bool) -> list[Line]:
     rows = note.text[: width * _NOTE_ROWS * 2].splitlines(keepends=True)
     picks = note.role == "label"
     lines = wrap([run(row, "success" if picks and row.startswith(_SENT) else "muted") for row in rows], width)

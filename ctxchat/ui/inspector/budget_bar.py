@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ctxchat.conversation.working_set import Block, BlockKind, WorkingSet
-from ctxchat.ui.inspector.board import dotted, run
+from ctxchat.ui.inspector.static_rows import dotted, run
 from ctxchat.ui.transcript.lines import Line, Run, cells, divide
 
 

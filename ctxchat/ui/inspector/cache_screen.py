@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from time import localtime, strftime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 
@@ -13,15 +13,15 @@ from ctxchat.conversation.model import Usage
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.text import counted
 from ctxchat.ui.inspector import figures
-from ctxchat.ui.inspector.board import Board, dotted, run
+from ctxchat.ui.inspector.dialog import InspectorDialog
+from ctxchat.ui.inspector.diff import against_earlier
 from ctxchat.ui.inspector.framing import PURPOSES
-from ctxchat.ui.inspector.rows import Rows
-from ctxchat.ui.inspector.wide import Wide
-from ctxchat.ui.modal import Keys
+from ctxchat.ui.inspector.sent import SentPane
+from ctxchat.ui.inspector.static_rows import StaticRows, dotted, run
+from ctxchat.ui.modal import Keys, literal
+from ctxchat.ui.pager import Pager
+from ctxchat.ui.rows import Rows
 from ctxchat.ui.transcript.lines import Line, Run, clip
-
-if TYPE_CHECKING:
-    from ctxchat.ui.inspector.column import Inspector
 
 _ABSENT = run("–", "muted")
 _METER = 10
@@ -90,7 +90,7 @@ def _row(cell: Callable[[_Column], Run], cause: Run, width: int) -> Line:
     return Line(clip([*runs, run(" "), cause], width))
 
 
-class CacheScreen(Wide):
+class CacheScreen(InspectorDialog):
     DEFAULT_CSS = """
     CacheScreen {
         #totals { height: 2; }
@@ -99,16 +99,16 @@ class CacheScreen(Wide):
     }
     """
 
-    def __init__(self, inspector: "Inspector") -> None:
-        super().__init__("Cache", inspector)
-        self._totals = Board(self._draw_totals, id="totals")
+    def __init__(self, sent: SentPane) -> None:
+        super().__init__("Cache", sent)
+        self._totals = StaticRows(self._draw_totals, id="totals")
         self._rows = Rows(follows=True)
-        self._detail = Board(self._draw_detail, id="detail").add_class("below")
+        self._detail = StaticRows(self._draw_detail, id="detail").add_class("below")
 
     def compose(self) -> ComposeResult:
         with self.frame:
             yield self._totals
-            yield Board(
+            yield StaticRows(
                 lambda width: [
                     _row(lambda column: run(column.name, "heading"), run("miss", "heading"), width)
                 ]
@@ -167,7 +167,37 @@ class CacheScreen(Wide):
     def on_rows_moved(self) -> None:
         self._detail.refresh()
 
-    def on_rows_opened(self, event: Rows.Opened) -> None:
-        from ctxchat.ui.inspector.diff_screen import DiffScreen
+    def on_rows_activated(self, event: Rows.Activated) -> None:
+        self.app.push_screen(DiffScreen(self.sent, event.index + 1))
 
-        self.app.push_screen(DiffScreen(self.inspector, event.index + 1))
+
+class DiffScreen(InspectorDialog):
+    DEFAULT_CSS = "DiffScreen Pager { height: 1fr; padding-left: 1; }"
+    AUTO_FOCUS = "Pager"
+    BINDINGS = [
+        ("left", "request(-1)", "Earlier request"),
+        ("right", "request(1)", "Later request"),
+    ]
+
+    def __init__(self, sent: SentPane, number: int) -> None:
+        super().__init__("Diff", sent)
+        self._pager = Pager()
+        self._number = number
+        self._shown = 0
+
+    def compose(self) -> ComposeResult:
+        with self.frame:
+            yield self._pager
+            yield Keys([("left", "earlier"), ("right", "later"), ("escape", "back")])
+
+    def reload(self) -> None:
+        requests = self.chat.log.requests
+        if self._shown != self._number and self._number <= len(requests):
+            self._shown = number = self._number
+            page, caption = against_earlier(requests, requests.record(number), requests.working_set(number))
+            self.frame.border_title = literal(" ".join(filter(None, (f"Request {number:,}", caption))))
+            self._pager.show(page.text, page.spans, page.at)
+
+    def action_request(self, step: int) -> None:
+        self._number = max(1, min(self._number + step, len(self.chat.log.requests)))
+        self.reload()

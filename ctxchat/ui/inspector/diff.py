@@ -11,8 +11,8 @@ from ctxchat.conversation.request import RequestRecord
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.store.requests import Requests
 from ctxchat.text import common_start, counted, one_line
-from ctxchat.ui.inspector.showing import identity
-from ctxchat.ui.inspector.texts import Page
+from ctxchat.ui.inspector.request_view import identity
+from ctxchat.ui.pager import Page
 
 _CONTEXT = 2  # unchanged lines shown beside a change
 _MOST_MATCHED = 1500  # lines; matching is quadratic, so a longer stretch is shown as replaced whole

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ctxchat.context import labels
 from ctxchat.conversation.request import RequestRecord, Totals
-from ctxchat.ui.inspector.board import run
+from ctxchat.ui.inspector.static_rows import run
 from ctxchat.ui.transcript.lines import Run
 
 _STEPS = "▁▂▃▄▅▆▇█"

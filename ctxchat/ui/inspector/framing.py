@@ -5,9 +5,9 @@ from textual.content import Content
 from ctxchat.conversation.request import Purpose
 from ctxchat.store.reader import Reader
 from ctxchat.ui.inspector import figures
-from ctxchat.ui.inspector.board import DOT, content, dotted, run
-from ctxchat.ui.inspector.showing import Showing
-from ctxchat.ui.inspector.upcoming import Ahead
+from ctxchat.ui.inspector.next_request import NextRequest
+from ctxchat.ui.inspector.request_view import RequestView
+from ctxchat.ui.inspector.static_rows import DOT, content, dotted, run
 
 PURPOSES: dict[Purpose, str] = {
     "chat": "chat",
@@ -48,11 +48,11 @@ def _reconstructed(session: Reader) -> bool:
     return bool(session.origin) and session.requests.last_chat() is None
 
 
-def title(showing: Showing, session: Reader) -> Content:
-    record, tokens = showing.record, showing.working_set.tokens
+def title(shown: RequestView, session: Reader) -> Content:
+    record, tokens = shown.record, shown.working_set.tokens
     if record is None:
         name = "Reconstructed" if _reconstructed(session) else "Not sent yet"
-        size = [DOT, run(f"~{tokens:,} / {showing.budget:,}")] if tokens else []
+        size = [DOT, run(f"~{tokens:,} / {shown.budget:,}")] if tokens else []
         return content([run(name, "strong"), DOT, run("what would be sent"), *size])
     purpose = run(PURPOSES[record.purpose], "muted" if record.purpose == "chat" else "label")
     runs = [run("Sent", "strong"), DOT, run(f"request {record.number:,}"), DOT, purpose, DOT]
@@ -62,7 +62,7 @@ def title(showing: Showing, session: Reader) -> Content:
     return content(runs)
 
 
-def unsent_note(session: Reader, ahead: Ahead) -> str:
+def unsent_note(session: Reader, ahead: NextRequest) -> str:
     if not ahead.next.working_set.blocks and ahead.next.cut:
         return ahead.next.cut
     if _reconstructed(session):

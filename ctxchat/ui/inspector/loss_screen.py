@@ -1,10 +1,8 @@
 """A cut's loss report: what it lost, and its summary beside the messages that it replaced."""
 
 import asyncio
-from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from ctxchat.chat.reports import LossReport, loss_report
@@ -13,17 +11,14 @@ from ctxchat.context.losses import MOST_LOSSES, Loss
 from ctxchat.conversation.cut import Author, Entry, Summary
 from ctxchat.errors import CtxchatError
 from ctxchat.text import one_line
-from ctxchat.ui.inspector.board import Board, run, section, spread
-from ctxchat.ui.inspector.rows import Rows
-from ctxchat.ui.inspector.texts import Page
-from ctxchat.ui.inspector.wide import Wide
+from ctxchat.ui.inspector.dialog import InspectorDialog
+from ctxchat.ui.inspector.sent import SentPane
+from ctxchat.ui.inspector.static_rows import StaticRows, run, section, spread
 from ctxchat.ui.modal import Keys
-from ctxchat.ui.pager import Pager
+from ctxchat.ui.pager import Page, Pager
+from ctxchat.ui.rows import Rows
 from ctxchat.ui.transcript.dividers import divider
-from ctxchat.ui.transcript.lines import Line, clip
-
-if TYPE_CHECKING:
-    from ctxchat.ui.inspector.column import Inspector
+from ctxchat.ui.transcript.lines import Line
 
 _AUTHORS: dict[Author, str] = {
     "model": "Summary, by the model",
@@ -35,7 +30,7 @@ _AUTHORS: dict[Author, str] = {
 }
 
 
-class LossScreen(Wide):
+class LossScreen(InspectorDialog):
     DEFAULT_CSS = """
     LossScreen {
         Rows { max-height: 35%; }
@@ -43,21 +38,21 @@ class LossScreen(Wide):
         Pager { width: 1fr; padding-left: 1; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("r", "restore", "Restore"),
-        Binding("m", "bring_back", "Bring its message back"),
-        Binding("e", "edit", "Edit the summary"),
-        Binding("u", "undo", "Undo the cut"),
-        Binding("left", "cut(-1)", "Earlier cut"),
-        Binding("right", "cut(1)", "Later cut"),
+    BINDINGS = [
+        ("r", "restore", "Restore"),
+        ("m", "bring_back", "Bring its message back"),
+        ("e", "edit", "Edit the summary"),
+        ("u", "undo", "Undo the cut"),
+        ("left", "cut(-1)", "Earlier cut"),
+        ("right", "cut(1)", "Later cut"),
     ]
 
-    def __init__(self, inspector: "Inspector", number: int) -> None:
-        super().__init__(f"Cut {number}", inspector)
+    def __init__(self, sent: SentPane, number: int) -> None:
+        super().__init__(f"Cut {number}", sent)
         self._number = number
         self._report: LossReport | None = None
         self._trouble = ""
-        self._heading = Board(self._draw_heading)
+        self._heading = StaticRows(self._draw_heading)
         self._rows = Rows()
         self._summary, self._sources = Pager(classes="below"), Pager(classes="below")
         self._page = Page()
@@ -81,8 +76,7 @@ class LossScreen(Wide):
             self.call_later(self._load)
 
     async def _load(self) -> None:
-        if not tokens.loaded():
-            await asyncio.to_thread(tokens.count, "table")
+        await asyncio.to_thread(tokens.count, "table")  # so that the token table loads off the event loop
         self.frame.border_title = f"Cut {self._number}"
         try:
             self._report = report = loss_report(self.chat.log, self._number)
@@ -110,7 +104,7 @@ class LossScreen(Wide):
             self._rows.show(len(report.losses), self._draw_loss)
         else:
             none = run("No rule, date, number, name, path, address or identifier was lost.", "success")
-            self._rows.show(1, lambda _, width: [Line(clip([none], width))], lambda _: False)
+            self._rows.show_note(none)
         summary = self._standing_summary() or report.cut.summary
         self._summary.display = summary is not None
         if summary:
@@ -178,7 +172,7 @@ class LossScreen(Wide):
         self.say("")
         self._find()
 
-    def on_rows_opened(self) -> None:
+    def on_rows_activated(self) -> None:
         self.action_restore()
 
     def action_restore(self) -> None:

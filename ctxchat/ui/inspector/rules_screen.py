@@ -1,27 +1,22 @@
 """The /rules screen: the whole register, with all that is known of the rule under the cursor."""
 
-from typing import TYPE_CHECKING, ClassVar
-
+from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
 from ctxchat.chat.register import category_of
 from ctxchat.conversation.rule import Category, Origin, Rule
 from ctxchat.rules.checks import KINDS, checks_of, describe
 from ctxchat.text import counted
+from ctxchat.ui.choices import Choice
 from ctxchat.ui.dialogs import Prompt
-from ctxchat.ui.inspector import standing
-from ctxchat.ui.inspector.board import run
-from ctxchat.ui.inspector.rows import Rows
-from ctxchat.ui.inspector.texts import Page
-from ctxchat.ui.inspector.wide import Wide
+from ctxchat.ui.inspector import rules_panel
+from ctxchat.ui.inspector.dialog import InspectorDialog
+from ctxchat.ui.inspector.sent import SentPane
+from ctxchat.ui.inspector.static_rows import run
 from ctxchat.ui.modal import Keys
-from ctxchat.ui.pager import Pager
-from ctxchat.ui.picker import Choice, Picker
-from ctxchat.ui.transcript.lines import Line, clip
-
-if TYPE_CHECKING:
-    from ctxchat.ui.inspector.column import Inspector
+from ctxchat.ui.pager import Page, Pager
+from ctxchat.ui.picker import Picker
+from ctxchat.ui.rows import Rows
 
 _ORIGINS: dict[Origin, str] = {
     "typed": "typed with /pin",
@@ -45,7 +40,7 @@ _STATES = {
 }
 
 
-class RulesScreen(Wide):
+class RulesScreen(InspectorDialog):
     DEFAULT_CSS = """
     RulesScreen {
         & > #frame { width: 104; }
@@ -53,14 +48,14 @@ class RulesScreen(Wide):
         Pager { height: 11; max-height: 50vh; padding-left: 1; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(key, f"act('{action}')", action.capitalize()) for key, action in standing.KEYS.items()),
-        Binding("c", "check", "Set a check"),
-        Binding("n", "new", "New rule"),
+    BINDINGS = [
+        *((key, f"act('{action}')") for key, action in rules_panel.KEYS.items()),
+        ("c", "check", "Set a check"),
+        ("n", "new", "New rule"),
     ]
 
-    def __init__(self, inspector: "Inspector", rule: int | None) -> None:
-        super().__init__("Rules", inspector)
+    def __init__(self, sent: SentPane, rule: int | None) -> None:
+        super().__init__("Rules", sent)
         self._rows = Rows()
         self._detail = Pager(classes="below")
         self._rules: list[Rule] = []
@@ -79,19 +74,17 @@ class RulesScreen(Wide):
         return self._rules[self._rows.cursor] if self._rules and self._rows.cursor is not None else None
 
     def reload(self) -> None:
-        state, showing = self.chat.state, self.inspector.sent.showing
+        state, shown = self.chat.state, self.sent.shown
         wanted = self._rule.id if self._rule else self._wanted
         # In order of number, so that a rule stays under the cursor when its state changes.
         self._rules = rules = list(state.rules)
         if rules:
             self._rows.show(
-                len(rules),
-                lambda at, width: [standing.rule_row(rules[at], state.record(rules[at].id), showing, width)],
+                len(rules), lambda at, width: [rules_panel.rule_row(rules[at], state, shown, width)]
             )
             self._rows.put_cursor(next((at for at, rule in enumerate(rules) if rule.id == wanted), 0))
         else:
-            hint = run("No rules yet. Press n, or say “From now on…” in a message.", "muted")
-            self._rows.show(1, lambda _, width: [Line(clip([hint], width))], lambda _: False)
+            self._rows.show_note(run("No rules yet. Press n, or say “From now on…” in a message.", "muted"))
         self.frame.styles.height = min(len(rules) + 19, 38)
         self.frame.border_subtitle = f"reminders: {state.setup.remind}"
         self._describe()
@@ -106,12 +99,12 @@ class RulesScreen(Wide):
         self._detail.show(page.text.rstrip("\n"), page.spans)
 
     def _facts(self, rule: Rule) -> list[tuple[str, str]]:
-        showing, record = self.inspector.sent.showing, self.chat.state.record(rule.id)
+        shown, record = self.sent.shown, self.chat.state.record(rule.id)
         origin = _ORIGINS[rule.origin] + (f" in message {rule.source}" if rule.source else "")
         origin += f", confidence {rule.confidence:.2f}" if rule.origin in ("detected", "extracted") else ""
         checks = "; ".join(map(describe, checks_of(rule)))
         checks = checks and f"{checks} ({'from its words' if rule.checks is None else 'as you set it'})"
-        recent = "".join(mark.text for mark in standing.marks(record, 12))
+        recent = "".join(mark.text for mark in rules_panel.marks(record, 12))
         facts = [
             ("State", _STATES[rule.status]),
             ("Origin", origin),
@@ -122,17 +115,17 @@ class RulesScreen(Wide):
                 f"{recent}  kept {record.kept:,}, broken {record.broken:,}" if recent else "no reply judged",
             ),
         ]
-        where = f"request {showing.number:,}" if showing.number else "the next request"
-        if place := standing.place(rule, showing.working_set):
+        where = f"request {shown.number:,}" if shown.number else "the next request"
+        if place := rules_panel.place(rule, shown.working_set):
             far = f"~{place.distance:,} tokens before the question" if place.distance else "with the question"
             far = "restated after the question" if place.reminded else far
             facts.append(("Place", f"~{place.depth:.0%} deep in {where}, {far}"))
         else:
-            facts.append(("Place", f"not in {where}" if showing.number else "nothing has been sent yet"))
-        reminders = [b for b in showing.working_set.blocks if b.kind == "reminder" and rule.text in b.text]
+            facts.append(("Place", f"not in {where}" if shown.number else "nothing has been sent yet"))
+        reminders = [b for b in shown.working_set.blocks if b.kind == "reminder" and rule.text in b.text]
         if reminders:
             # A reminder block may hold several rules, which share its cost by their length.
-            tokens = sum(showing.working_set.size(b) * _share(rule, b.text) for b in reminders)
+            tokens = sum(shown.working_set.size(b) * _share(rule, b.text) for b in reminders)
             facts.append(
                 ("Reminded", f"{counted(len(reminders), 'time')} in {where}, for ~{tokens:,.0f} tokens")
             )
@@ -151,42 +144,33 @@ class RulesScreen(Wide):
         if rule := self._rule:
             if action == "why":
                 self.finish(None)  # its answer appears behind this screen
-            self.run_line(standing.command_for(action, rule))
+            self.run_line(rules_panel.command_for(action, rule))
 
-    def action_new(self) -> None:
-        def pin(text: str | None) -> None:
-            if text and text.strip():
-                self.run_line(f"/pin {text}")
+    @work
+    async def action_new(self) -> None:
+        text = await self.app.push_screen_wait(
+            Prompt("Pin a rule", placeholder="Answer in at most 50 words.")
+        )
+        if text and text.strip():
+            self.run_line(f"/pin {text}")
 
-        self.app.push_screen(Prompt("Pin a rule", placeholder="Answer in at most 50 words."), pin)
-
-    def action_check(self) -> None:
+    @work
+    async def action_check(self) -> None:
         if not (rule := self._rule):
             return
-
-        def give(check: str | None) -> None:
-            if check and check.strip():
-                self.run_line(f"/rules check {rule.id} {check}")
-
-        def chosen(choice: Choice | None) -> None:
-            if choice and choice.value:
-                self.app.push_screen(
-                    Prompt(f"Check for rule {rule.id}", f"{choice.key} ", choice.value), give
-                )
-            elif choice:
-                give(choice.key)
-
         choices = [
             Choice("auto", "auto", "derive it from the rule's words", current=rule.checks is None),
             Choice("none", "none", "no check, and so no verdict", current=rule.checks == ()),
         ]
         for kind in KINDS:
             form = f"{kind.name} {kind.argument}".strip()
-            choices.append(
-                Choice(kind.name, form, kind.help, value=kind.argument and f"{form}: a reply {kind.help}")
-            )
-        picker = Picker(f"Check for rule {rule.id}", choices, accept_typed=True, placeholder="max-words 50")
-        self.app.push_screen(picker, chosen)
+            note = kind.argument and f"{form}: a reply {kind.help}"
+            choices.append(Choice(kind.name, form, kind.help, value=note))
+        title, ask = f"Check for rule {rule.id}", self.app.push_screen_wait
+        if chosen := await ask(Picker(title, choices, accept_typed=True, placeholder="max-words 50")):
+            check = await ask(Prompt(title, f"{chosen.key} ", chosen.value)) if chosen.value else chosen.key
+            if check and check.strip():
+                self.run_line(f"/rules check {rule.id} {check}")
 
 
 def _share(rule: Rule, reminder: str) -> float:

@@ -1,16 +1,83 @@
-"""The one line that stands in for the inspector on a narrow screen."""
+"""The cache panel, and the one line that stands in for the whole inspector on a narrow screen."""
 
+from collections.abc import Callable
+
+from textual import events
+
+from ctxchat.chat import reports
 from ctxchat.chat.chat import Chat
 from ctxchat.chat.host import Changed, Requested, Switched, Update
+from ctxchat.context import labels
+from ctxchat.context.cache import miss_cause
+from ctxchat.conversation.request import RequestRecord
 from ctxchat.text import counted
 from ctxchat.ui.inspector import figures
-from ctxchat.ui.inspector.board import Board, dotted, run
-from ctxchat.ui.transcript.lines import Line
+from ctxchat.ui.inspector.request_view import RequestView
+from ctxchat.ui.inspector.static_rows import Runs, StaticRows, dotted, run, section, spread
+from ctxchat.ui.transcript.lines import Line, cells
+
+_SPARKS = 20
 
 
-class StatusLine(Board):
-    def __init__(self, chat: Chat, *, id: str | None = None) -> None:
-        super().__init__(self._lines, id=id)
+class CachePanel(StaticRows, can_focus=True):
+    BINDINGS = [("enter", "open")]
+
+    def __init__(self, chat: Chat, open: Callable[[], None]) -> None:
+        super().__init__(self._lines, id="cache")
+        self._chat, self._open = chat, open
+        self._shown = RequestView()
+        self.border_title = section("Cache")
+
+    def update(self, shown: RequestView) -> None:
+        self._shown = shown
+        self.refresh()
+
+    def _lines(self, width: int) -> list[Line]:
+        requests, shown = self._chat.log.requests, self._shown
+        number = requests.last_chat() or len(requests)
+        record = shown.record or (requests.record(number) if number else None)
+        if record is None:
+            return [Line((run("The hit rate appears with the first request.", "muted"),))]
+        hit = figures.hit(record, shown.flying)
+        if record.hit_rate is not None or not shown.flying:
+            hit.append(run(f" (forecast {figures.forecast(record)})", "muted"))
+        totals = requests.totals()
+        whole = figures.whole_chat(totals) if totals.requests else []
+        recent = requests.recent(_SPARKS, before=record.number + _SPARKS // 2)
+        sparks = figures.sparkline(recent, None if shown.following else record.number)
+        if self.size.height < 2:
+            right = [*sparks[-8:], run("  "), *dotted(whole, width // 3)]
+            under = self._why(record) if miss_cause(record) == "minimum" else []
+            return [spread(dotted([hit, under], width - cells(right) - 1), right, width)]
+        cost = [run(labels.cost(record.cost), "muted")] if record.cost and record.cost.dollars else []
+        right = dotted(whole, width * 3 // 5)
+        why = self._why(record)
+        if cells([*why, *right]) >= width:
+            right = dotted(whole[:2], width // 2)
+        return [spread(dotted([hit, cost], width), sparks, width), spread(why, right, width)]
+
+    def _why(self, record: RequestRecord) -> Runs:
+        cause = miss_cause(record)
+        if cause == "minimum" and record.model == self._chat.profile.name:
+            return [run(f"under the cache minimum of {self._chat.profile.cache.minimum:,}", "warning")]
+        if cause == "none" and record.hit_rate is not None:
+            usage = record.usage
+            return [run(f"{usage.cached_tokens:,} of {usage.input_tokens:,} tokens cached", "muted")]
+        if cause == "none":
+            return [run(f"~{record.forecast.cached_tokens:,} tokens should be cached", "muted")]
+        text = reports.miss(self._chat.log, record)
+        return [run(text, "muted")] if cause == "first" else [run(f"miss: {text}", "warning")]
+
+    def action_open(self) -> None:
+        self._open()
+
+    async def on_click(self, event: events.Click) -> None:
+        self._open()
+
+
+class StatusLine(StaticRows):
+    def __init__(self, chat: Chat) -> None:
+        super().__init__(self._lines)
         self._chat = chat
         self._flying: Requested | None = None
 

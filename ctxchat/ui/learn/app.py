@@ -7,7 +7,7 @@ from ctxchat.chat.start import Start, open_services
 from ctxchat.lab.lessons.lesson import Lesson, load, path_of
 from ctxchat.lab.lessons.player import open_classroom
 from ctxchat.ui import app as chat_app
-from ctxchat.ui.app import ChatApp, show
+from ctxchat.ui.app import ChatApp, opened, show
 from ctxchat.ui.learn.screen import LessonScreen
 
 
@@ -38,12 +38,8 @@ def build(start: Start, name: str | None) -> LearnApp:
     """What can be refused is raised here, before the screen is taken."""
     path = path_of(name) if name else None
     first = (path.stem, load(path)) if path else None
-    services = open_services(start, mcp=False)
-    try:
+    with opened(open_services(start, mcp=False)) as services:
         return LearnApp(services, start, first)
-    except BaseException:
-        services.store.close()
-        raise
 
 
 def run(start: Start, name: str | None) -> None:

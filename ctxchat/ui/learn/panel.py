@@ -3,23 +3,20 @@
 import re
 
 from textual.content import Content
-from textual.geometry import Size
 
 from ctxchat.lab.lessons.player import Card, Guess
 from ctxchat.lab.lessons.record import evidence
 from ctxchat.text import printable
-from ctxchat.ui.bars import Bar, acting, plain, spread
+from ctxchat.ui.bars import TallBar, acting, flowed, plain, spread
 
 _TO_TYPE = re.compile(r"(?<![^\s(])/[a-z]+\b")
 _TONES = {"✓": "$text-success", "✗": "$text-warning"}
 _LONGEST_LINE = 120  # cells; the eye loses its way on more
 
 
-class LessonPanel(Bar):
+class LessonPanel(TallBar):
     DEFAULT_CSS = """
     LessonPanel {
-        height: auto;
-        padding: 0 1;
         background: $surface;
         border: round $accent;
         border-title-color: $text-accent;
@@ -43,7 +40,7 @@ class LessonPanel(Bar):
         self._card, self._keys = card, (left, right)
         self.refresh(layout=True)
 
-    def _lines(self, width: int) -> list[Content]:
+    def lines(self, width: int) -> list[Content]:
         card = self._card
         text = Content.styled(
             printable(card.text.expandtabs(4)), "$text-error" if card.failed else "$foreground"
@@ -61,12 +58,6 @@ class LessonPanel(Bar):
             lines[room - 1 :] = [Content.styled("… (a taller window shows the rest)", "$text-muted")]
         return [*lines, *choices, *gap, spread(*self._keys, width)]
 
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._lines(width))
-
-    def render(self) -> Content:
-        return Content("\n").join(self._lines(self.size.width))
-
 
 def _guess(guess: Guess) -> Content:
     if guess.right is None:
@@ -77,12 +68,11 @@ def _guess(guess: Guess) -> Content:
 
 
 def _choices(choices: tuple[str, ...], width: int) -> list[Content]:
-    lines: list[Content] = []
-    for index, choice in enumerate(choices):
-        chip = Content.assemble((f" {index + 1} ", "bold reverse $text-primary"), " ", plain(choice))
-        chip = acting(chip.truncate(max(1, width), ellipsis=True), f"choose({index})")
-        if lines and lines[-1].cell_length + 4 + chip.cell_length <= width:
-            lines[-1] += Content("    ") + chip
-        else:
-            lines.append(chip)
-    return lines
+    chips = (
+        Content.assemble((f" {number} ", "bold reverse $text-primary"), " ", plain(choice))
+        for number, choice in enumerate(choices, 1)
+    )
+    fitted = (
+        acting(chip.truncate(max(1, width), ellipsis=True), f"choose({at})") for at, chip in enumerate(chips)
+    )
+    return flowed(fitted, "    ", width)

@@ -14,12 +14,13 @@ from ctxchat.lab.lessons import SHIPPED
 from ctxchat.lab.lessons.lesson import Lesson, listing, load, path_of
 from ctxchat.lab.lessons.player import Card, Player
 from ctxchat.ui.bars import hint, plain
-from ctxchat.ui.composer import Composer
+from ctxchat.ui.choices import Choice
+from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.host import ScreenHost
 from ctxchat.ui.keys import Keymap
 from ctxchat.ui.learn.panel import LessonPanel
-from ctxchat.ui.picker import Choice, Picker
-from ctxchat.ui.screen import MainScreen
+from ctxchat.ui.main_screen import MainScreen
+from ctxchat.ui.picker import Picker
 
 _NO_LESSON = Card(0, "", "No lesson is open. This is an ordinary chat until you choose one.")
 
@@ -35,11 +36,12 @@ class _LessonComposer(Composer):
 
 
 class LessonScreen(MainScreen):
+    COMPOSER = _LessonComposer
+    composer: _LessonComposer
     DEFAULT_CSS = "LessonScreen.-short > Output { max-height: 10; }"
 
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap, start: Start) -> None:
         super().__init__(chat, host, keymap)
-        self.composer = _LessonComposer(complete=self.drafts.complete, history=self.drafts.history)
         self.composer.take = self._take
         self.composer.placeholder = "Type a message of your own at any step, or / for commands"
         self.panel = LessonPanel()
@@ -55,7 +57,7 @@ class LessonScreen(MainScreen):
         )
 
     def on_mount(self) -> None:
-        self.narrate(self.panel)
+        self.mount(self.panel, after=self.panes)
         self._draw()
 
     def begin(self, name: str, lesson: Lesson) -> None:
@@ -144,7 +146,7 @@ class LessonScreen(MainScreen):
         self.playing = True
         self.notices.clear()
         self.output.close()
-        self._back_to_input()
+        self.back_to_input()
         self.attempt(self._play(choice))
 
     async def _play(self, choice: int | None) -> None:

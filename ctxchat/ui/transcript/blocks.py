@@ -11,8 +11,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ctxchat.tex import display_closer
+from ctxchat.ui.transcript.code import draw_code
 from ctxchat.ui.transcript.lines import PIECE, Line, Run, indent, pieces
 from ctxchat.ui.transcript.parts import Part, Space
+from ctxchat.ui.transcript.prose import draw_prose
 from ctxchat.ui.transcript.table import TABLE_RULE
 
 _MARKER = r"(?:[-+*]|\d{1,9}[.)])[ \t]+"
@@ -31,12 +33,8 @@ class Prose:
     joint: str = "\n"
 
     def draw(self, width: int) -> Sequence[Line]:
-        from ctxchat.ui.transcript.prose import draw_prose
-
         margin = min(self.margin, width // 3)
-        lines = draw_prose(self.text, width - margin, nested=margin > 0)
-        lines[-1] = lines[-1]._replace(joint=self.joint)
-        return indent(lines, Run(" " * margin)) if margin else lines
+        return _placed(draw_prose(self.text, width - margin, nested=margin > 0), margin, self.joint)
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,16 @@ class Code:
     joint: str = "\n"
 
     def draw(self, width: int) -> Sequence[Line]:
-        from ctxchat.ui.transcript.code import draw_code
-
         margin = min(self.margin, width // 3)
-        lines = draw_code(self.text, self.language, width - margin, labelled=self.first)
-        lines[-1] = lines[-1]._replace(joint=self.joint)
-        return indent(lines, Run(" " * margin)) if margin else lines
+        return _placed(draw_code(self.text, self.language, width - margin, self.first), margin, self.joint)
 
 
-class Placed(NamedTuple):
+def _placed(lines: list[Line], margin: int, joint: str) -> list[Line]:
+    lines[-1] = lines[-1]._replace(joint=joint)
+    return indent(lines, Run(" " * margin)) if margin else lines
+
+
+class PlacedPart(NamedTuple):
     """A part, and the characters of the message that it shows."""
 
     start: int
@@ -85,7 +84,7 @@ def code_blocks(text: str) -> list[str]:
 
 
 @lru_cache(8)  # a new lens lays out the messages in view again
-def split(text: str) -> list[Placed]:
+def split(text: str) -> list[PlacedPart]:
     return Splitter().split(text)
 
 
@@ -94,9 +93,9 @@ class Splitter:
 
     def __init__(self) -> None:
         self._settled = ""
-        self._placed: list[Placed] = []
+        self._placed: list[PlacedPart] = []
 
-    def split(self, text: str) -> list[Placed]:
+    def split(self, text: str) -> list[PlacedPart]:
         if not text.startswith(self._settled):
             self._settled, self._placed = "", []
         rows = text[len(self._settled) :].split("\n")
@@ -114,26 +113,26 @@ class Splitter:
             ):
                 settled, count = starts[at], len(placed)
             if placed and (block.spaced or starts[at] == starts[0]):
-                placed.append(Placed(0, 0, Space()))
+                placed.append(PlacedPart(0, 0, Space()))
             placed += _place(block, starts)
         self._settled, self._placed = text[:settled], placed[:count]
         return placed
 
 
-def _place(block: _Block, starts: Sequence[int]) -> Iterator[Placed]:
+def _place(block: _Block, starts: Sequence[int]) -> Iterator[PlacedPart]:
     stretches = _prose_stretches if block.language is None else _code_stretches
     for first, last, head in stretches(block.rows):
         start, stop = (starts[min(block.first + row, len(starts) - 1)] for row in (first, last))
         source = "\n".join((*head, *block.rows[first:last]))
         if head:
-            yield Placed(0, 0, Space())
+            yield PlacedPart(0, 0, Space())
         for left, right, joint in pieces(source):
             part: Part
             if block.language is None:
                 part = Prose(source[left:right], block.margin, joint)
             else:
                 part = Code(source[left:right], block.language, block.margin, first == left == 0, joint)
-            yield Placed(start + left, stop if right == len(source) else start + right, part)
+            yield PlacedPart(start + left, stop if right == len(source) else start + right, part)
 
 
 def _blocks(rows: list[str]) -> Iterator[_Block]:

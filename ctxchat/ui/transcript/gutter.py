@@ -1,10 +1,31 @@
-"""The gutter: each message's fate, number and speaker."""
+"""How each message stands in the request shown, and the gutter that gives its fate, number and speaker."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ctxchat.conversation.message import Message, Role
+from ctxchat.context.labels import SPEAKERS
+from ctxchat.conversation.message import Message
+from ctxchat.conversation.rule import Rule
+from ctxchat.conversation.transcript import Item
 from ctxchat.conversation.working_set import Fate
 from ctxchat.ui.transcript.lines import Run
+
+# With less room for text than this, the gutter moves to a row above each message.
+ROOMY = 58
+
+
+@dataclass(frozen=True)
+class MessageStatus:
+    """How a message stands in the request that is shown."""
+
+    fate: Fate = "sent"
+    rules: tuple[Rule, ...] = ()
+    kept: bool = False
+    alternatives: tuple[int, int] = (1, 1)
+
+
+Lens = Callable[[Item], MessageStatus]
 
 
 class Sign(NamedTuple):
@@ -20,9 +41,6 @@ FATES: dict[Fate, Sign] = {
     "dropped": Sign("○", "$text-error", "not sent"),
     "later": Sign("·", "$text-muted", "came after the request shown"),
 }
-SPEAKERS: dict[Role, str] = {"user": "you", "assistant": "model", "tool": "tool"}
-# With less room for text than this, the gutter moves to a row above each message.
-ROOMY = 58
 
 
 class Gutter(NamedTuple):

@@ -5,10 +5,19 @@ from typing import NamedTuple
 
 from ctxchat.conversation.message import Ending, Image, Message
 from ctxchat.text import counted, one_line
-from ctxchat.ui.transcript.blocks import Placed, Splitter, split
+from ctxchat.ui.transcript.blocks import PlacedPart, Splitter, split
+from ctxchat.ui.transcript.gutter import MessageStatus
 from ctxchat.ui.transcript.lines import Run, pieces
-from ctxchat.ui.transcript.parts import Badged, Handle, Note, Offending, Part, Plain, Preview, Space
-from ctxchat.ui.transcript.source import Standing
+from ctxchat.ui.transcript.parts import (
+    FoldHandle,
+    Part,
+    Plain,
+    Preview,
+    Remark,
+    Space,
+    WithBadges,
+    WithBreach,
+)
 
 # A user's message over either limit is folded to its first rows.
 PASTE_LINES, PASTE_SIZE, PREVIEW_ROWS = 24, 2400, 4
@@ -31,7 +40,7 @@ class Layout:
     """`chosen` holds the folds that the user has opened or shut. A reply that is arriving is `live`."""
 
     def __init__(
-        self, message: Message, standing: Standing, chosen: Mapping[str, bool], live: Splitter | None
+        self, message: Message, status: MessageStatus, chosen: Mapping[str, bool], live: Splitter | None
     ) -> None:
         self.parts: list[Part] = []
         self.folds: list[Fold] = []
@@ -47,16 +56,16 @@ class Layout:
         for index, document in enumerate(message.documents):
             label = (Run(one_line(document.name), ("attachment",)), _size(document.text))
             self._fold(f"document {index}", label, document.text)
-        self.parts += [Note("▣", _describe(image), "attachment") for image in message.images]
+        self.parts += [Remark("▣", _describe(image), "attachment") for image in message.images]
         self.parts = self.parts or [Space() if live else Plain("(empty)", ("muted",))]
-        if badges := tuple(_badges(message, standing, live is not None)):
-            self.parts[badged] = Badged(self.parts[badged], badges)
+        if badges := tuple(_badges(message, status, live is not None)):
+            self.parts[badged] = WithBadges(self.parts[badged], badges)
         if message.role == "assistant" and message.ending in _ENDINGS and not live:
-            self.parts.append(Note("■", *_ENDINGS[message.ending]))
+            self.parts.append(Remark("■", *_ENDINGS[message.ending]))
         for mark in message.marks:
             if not mark.kept:
                 reason = mark.reason and f": {one_line(mark.reason, 400)}"
-                self.parts.append(Note("✗", f"rule {mark.rule}{reason}", "error"))
+                self.parts.append(Remark("✗", f"rule {mark.rule}{reason}", "error"))
 
     def _typed(self, text: str) -> None:
         text = text.rstrip("\r\n")
@@ -65,7 +74,7 @@ class Layout:
             self.folds.append(Fold("text", opened, text))
             self.parts += _plain(text) if opened else [Preview(text[:PASTE_SIZE], PREVIEW_ROWS)]
             label = (Run("show less" if opened else "show all", ("attachment",)), _size(text))
-            self.parts.append(Handle("text", opened, label))
+            self.parts.append(FoldHandle("text", opened, label))
         elif text:
             self.parts += _plain(text)
 
@@ -103,7 +112,7 @@ class Layout:
     ) -> None:
         opened = self._chosen.get(name, opened)
         self.folds.append(Fold(name, opened, text))
-        self.parts.append(Handle(name, opened, label if opened else (*label, gist)))
+        self.parts.append(FoldHandle(name, opened, label if opened else (*label, gist)))
         if opened:
             self.parts += _plain(text, roles, barred=True)
 
@@ -112,31 +121,31 @@ def _plain(text: str, roles: tuple[str, ...] = (), barred: bool = False) -> list
     return [Plain(text[start:stop], roles, joint, barred) for start, stop, joint in pieces(text)]
 
 
-def _marked(placed: Placed, message: Message) -> Part:
+def _marked(placed: PlacedPart, message: Message) -> Part:
     part = placed.part
     for mark in message.marks:
         if mark.span and not mark.kept:
             start, stop = max(mark.span[0], placed.start), min(mark.span[1], placed.stop)
             if words := message.text[start:stop].strip():
-                part = Offending(part, message.text[placed.start : start], words)
+                part = WithBreach(part, message.text[placed.start : start], words)
     return part
 
 
-def _badges(message: Message, standing: Standing, live: bool) -> Iterator[Run]:
+def _badges(message: Message, status: MessageStatus, live: bool) -> Iterator[Run]:
     if live:
         yield Run("▍", ("cursor",))
-    for rule in standing.rules:
+    for rule in status.rules:
         yield (
             Run(f"◆{rule.id}", ("pinned",)) if rule.status == "pinned" else Run(f"◇{rule.id}", ("suggested",))
         )
     if message.marks and all(mark.kept for mark in message.marks):
         yield Run("✓", ("success",))
-    if standing.kept:
+    if status.kept:
         yield Run("⚑ kept", ("pinned",))
     if message.planted:
         yield Run("planted", ("label",))
-    if standing.alternatives[1] > 1:
-        yield Run("‹{}/{}›".format(*standing.alternatives), ("muted",))
+    if status.alternatives[1] > 1:
+        yield Run("‹{}/{}›".format(*status.alternatives), ("muted",))
 
 
 def _size(text: str) -> Run:

@@ -44,7 +44,7 @@ class Plain:
 
 
 @dataclass(frozen=True)
-class Handle:
+class FoldHandle:
     """The row that opens and shuts a fold."""
 
     fold: str
@@ -69,7 +69,7 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class Note:
+class Remark:
     """A remark about a message, hanging from its sign."""
 
     sign: str
@@ -82,7 +82,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Badged:
+class WithBadges:
     """A part with badges after its last word, or under it where they do not fit."""
 
     part: Part
@@ -106,7 +106,7 @@ class Badged:
 
 
 @dataclass(frozen=True)
-class Offending:
+class WithBreach:
     """A part with the characters that broke a rule picked out."""
 
     part: Part

@@ -10,6 +10,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from ctxchat.tex import escape_math
 from ctxchat.text import printable
+from ctxchat.ui.transcript.code import draw_code
 from ctxchat.ui.transcript.lines import Line, Run, indent, wrap
 from ctxchat.ui.transcript.table import draw_table, escape_surplus_bars
 
@@ -56,8 +57,6 @@ def _block(node: SyntaxTreeNode, width: int, roles: tuple[str, ...], nested: boo
         case "hr":
             return [Line(lead=(Run("─" * width, ("faint",)),))]
         case "fence":
-            from ctxchat.ui.transcript.code import draw_code
-
             return draw_code(node.content.removesuffix("\n"), node.info.strip(), width, labelled=True)
         case "table":
             head, *body = [row.children for section in node.children for row in section.children]

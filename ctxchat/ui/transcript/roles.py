@@ -51,6 +51,7 @@ ROLES: dict[str, str] = {
     # Whole rows
     "asked": "on $primary 12%",
     "current": "on $foreground 6%",
+    "chosen": "on $block-cursor-blurred-background",
     "marked": "on $accent 14%",
     **{str(fate): sign.colour for fate, sign in FATES.items()},
 }

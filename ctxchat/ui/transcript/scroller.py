@@ -1,12 +1,11 @@
-"""The widget under the transcript and the pager: it scrolls, paints and selects a sheet of any length."""
+"""The widget under the transcript and the pager: it scrolls, paints and selects any number of lines."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.scrollbar import ScrollTo
@@ -15,10 +14,10 @@ from textual.strip import Strip
 
 from ctxchat.ui.transcript.lines import Run, cells, restyle, steady
 from ctxchat.ui.transcript.roles import ROLES
-from ctxchat.ui.transcript.selection import Extent, extent, with_offsets
-from ctxchat.ui.transcript.viewport import Place, Row, Sheet, Viewport
+from ctxchat.ui.transcript.selection import SelectedRange, extent, with_offsets
+from ctxchat.ui.transcript.viewport import LineSource, Place, Row, Viewport
 
-Picture = tuple[Run, ...]
+RowRuns = tuple[Run, ...]
 
 
 class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
@@ -32,26 +31,28 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
         scrollbar-background: transparent;
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "step(-1)", "Up", show=False),
-        Binding("down,j", "step(1)", "Down", show=False),
-        Binding("pageup", "page_up", "Page up", show=False),
-        Binding("pagedown", "page_down", "Page down", show=False),
-        Binding("home", "scroll_home", "Start", show=False),
-        Binding("end", "scroll_end", "End", show=False),
+    BINDINGS = [
+        ("up,k", "step(-1)"),
+        ("down,j", "step(1)"),
+        ("pageup", "page_up"),
+        ("pagedown", "page_down"),
+        ("home", "scroll_home"),
+        ("end", "scroll_end"),
     ]
 
-    def __init__(self, sheet: Sheet, follows: bool, id: str | None, classes: str | None) -> None:
+    def __init__(
+        self, source: LineSource, follows: bool, id: str | None = None, classes: str | None = None
+    ) -> None:
         self._styles: dict[tuple[str, ...], Style] = {}
         super().__init__(id=id, classes=classes)
         self.set_reactive(Scroller.auto_links, False)
-        self.viewport = Viewport(sheet, follows)
-        self._pictures: list[Picture] = []
-        self._extent: Extent | None = None
+        self.viewport = Viewport(source, follows)
+        self._drawn: list[RowRuns] = []
+        self._extent: SelectedRange | None = None
         self._area = Size(0, 0)
         self._painting = self._syncing = False
 
-    def picture(self, row: Row, width: int) -> Picture:
+    def row_runs(self, row: Row, width: int) -> RowRuns:
         """Everything on a row, from edge to edge."""
         lead, tail, fill = row.line.lead, row.line.tail, row.line.fill
         runs = (*lead, *row.line.runs, *tail)
@@ -66,10 +67,10 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
             self.drop_selection()
         self._area = area
         self.viewport.settle(*area)
-        before = self._pictures
-        self._pictures = [self.picture(self._with_selection(row), area.width) for row in self.viewport.rows]
-        rows = range(max(len(before), len(self._pictures)))
-        if changed := [y for y in rows if before[y : y + 1] != self._pictures[y : y + 1]]:
+        before = self._drawn
+        self._drawn = [self.row_runs(self._with_selection(row), area.width) for row in self.viewport.rows]
+        rows = range(max(len(before), len(self._drawn)))
+        if changed := [y for y in rows if before[y : y + 1] != self._drawn[y : y + 1]]:
             self.refresh(*(Region(0, y, area.width, 1) for y in changed))
         self._sync_scrollbar()
 
@@ -90,13 +91,13 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         rows = self.viewport.rows
-        picture = self._pictures[y] if y < len(self._pictures) else ()
-        strip = Strip([Segment(steady(run.text), self._style(run.roles)) for run in picture if run.text])
+        row_runs = self._drawn[y] if y < len(self._drawn) else ()
+        strip = Strip([Segment(steady(run.text), self._style(run.roles)) for run in row_runs if run.text])
         strip = strip.adjust_cell_length(self._area.width, self._style(()))
         # Offsets are costly, and are needed only when Textual asks what is under the pointer.
         if self._painting or not rows:
             return strip
-        return with_offsets(strip, rows[y].place if y < len(rows) else Place(self.viewport.sheet.count))
+        return with_offsets(strip, rows[y].place if y < len(rows) else Place(self.viewport.source.count))
 
     def _style(self, roles: tuple[str, ...]) -> Style:
         if roles not in self._styles:
@@ -125,7 +126,7 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         chosen = self._extent or extent(selection, self.viewport.rows)
-        return (chosen.text(self.viewport.sheet), "\n") if chosen else None
+        return (chosen.text(self.viewport.source), "\n") if chosen else None
 
     def drop_selection(self) -> None:
         if self._extent:
@@ -133,16 +134,16 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
             self.screen.clear_selection()
 
     def _with_selection(self, row: Row) -> Row:
-        span = self._extent and self._extent.characters(row, self.viewport.sheet.margin(row.place.position))
+        span = self._extent and self._extent.characters(row, self.viewport.source.margin(row.place.position))
         if not span:
             return row
         return Row(row.place, row.line._replace(runs=restyle(row.line.runs, *span, "selected")))
 
     def row_at(self, event: events.MouseEvent) -> tuple[Row, Run] | None:
         offset = event.get_content_offset(self)
-        if offset is None or offset.y >= len(self._pictures):
+        if offset is None or offset.y >= len(self._drawn):
             return None
-        return self.viewport.rows[offset.y], _run_at(self._pictures[offset.y], offset.x)
+        return self.viewport.rows[offset.y], _run_at(self._drawn[offset.y], offset.x)
 
     # Scrolling
 
@@ -193,12 +194,14 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
         if view.at_end and view.at_start:
             hidden = 0
         elif not bar.grabbed:
-            guess = max(view.sheet.guess_height() - view.height, view.height // 2, 4)
+            guess = max(view.source.guess_height() - view.height, view.height // 2, 4)
             # Following every small change would make the thumb shiver.
             hidden = hidden if 0.8 * guess < hidden < 1.25 * guess else guess
         # Assigning to virtual_size would lay the whole screen out again.
         self.set_reactive(Scroller.virtual_size, Size(self._area.width, view.height + hidden))
         bar.window_virtual_size, bar.window_size = view.height + hidden, view.height
+        if not bar.is_mounted:  # it may have been painted already, and ignores changes until then
+            bar.call_later(bar.refresh)
         fraction = view.fraction
         y = fraction * hidden if fraction in (0, 1) else max(1, min(round(fraction * hidden), hidden - 1))
         self._syncing = True

@@ -12,7 +12,7 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from ctxchat.ui.transcript.lines import cells, divide
-from ctxchat.ui.transcript.viewport import Place, Row, Sheet, forward
+from ctxchat.ui.transcript.viewport import LineSource, Place, Row, forward
 
 _BASE = 1 << 24
 _FAR = 1 << 16  # a column to the right of any text
@@ -23,7 +23,7 @@ class Point(NamedTuple):
     column: int
 
 
-class Extent(NamedTuple):
+class SelectedRange(NamedTuple):
     start: Point
     stop: Point
 
@@ -44,11 +44,11 @@ class Extent(NamedTuple):
             column += width
         return (touched[0], touched[-1]) if touched else (0, 0)
 
-    def text(self, sheet: Sheet) -> str:
+    def text(self, source: LineSource) -> str:
         """The selected text as it was before wrapping."""
         found = []
-        for row in takewhile(lambda row: row.place <= self.stop.place, forward(sheet, self.start.place)):
-            start, stop = self.characters(row, sheet.margin(row.place.position)) or (0, 0)
+        for row in takewhile(lambda row: row.place <= self.stop.place, forward(source, self.start.place)):
+            start, stop = self.characters(row, source.margin(row.place.position)) or (0, 0)
             runs = divide(divide(row.line.runs, stop)[0], start)[1]
             found += ["\t" if run.tab else run.text for run in runs]
             if row.place != self.stop.place:
@@ -56,13 +56,13 @@ class Extent(NamedTuple):
         return "".join(found)
 
 
-def extent(selection: Selection | None, rows: Sequence[Row]) -> Extent | None:
+def extent(selection: Selection | None, rows: Sequence[Row]) -> SelectedRange | None:
     """A selection that runs in from another widget, or out to one, stops at the edge of the view."""
     if selection is None or not rows:
         return None
     start = _point(selection.start, rows) if selection.start is not None else Point(rows[0].place, 0)
     stop = _point(selection.end, rows) if selection.end is not None else Point(rows[-1].place, _FAR)
-    return Extent(min(start, stop), max(start, stop))
+    return SelectedRange(min(start, stop), max(start, stop))
 
 
 def _point(offset: Offset, rows: Sequence[Row]) -> Point:

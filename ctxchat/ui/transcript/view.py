@@ -1,18 +1,18 @@
 """The transcript widget: every message of a branch, at a cost that does not depend on how many there are."""
 
+from dataclasses import dataclass
 from itertools import islice, takewhile
-from typing import ClassVar
 
 from textual import events, message
-from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
+from ctxchat.chat.host import Changed, Replied, Streaming, Switched, Update
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.transcript import Item
+from ctxchat.ui.transcript.gutter import Lens
+from ctxchat.ui.transcript.line_source import FIRST, ItemSource, TranscriptLines
 from ctxchat.ui.transcript.lines import Run, cells
-from ctxchat.ui.transcript.scroller import Picture, Scroller
-from ctxchat.ui.transcript.sheet import FIRST, TranscriptSheet
-from ctxchat.ui.transcript.source import Lens, Source
+from ctxchat.ui.transcript.scroller import RowRuns, Scroller
 from ctxchat.ui.transcript.viewport import Place, Row, Viewport, backward, forward
 
 FRAME = 1 / 13  # seconds between redraws of a streaming reply
@@ -20,29 +20,26 @@ _VIVID = {"match", "selected", "offending", "faint"}  # roles that are not dimme
 
 
 class Transcript(Scroller):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "fold", "Fold", show=False),
-        Binding("enter", "open", "Open", show=False),
+    BINDINGS = [
+        ("space", "fold"),
+        ("enter", "open"),
     ]
 
+    @dataclass
     class Selected(message.Message):
-        def __init__(self, item: Item | None) -> None:
-            super().__init__()
-            self.item = item
+        item: Item | None
 
+    @dataclass
     class Opened(message.Message):
-        def __init__(self, item: Item) -> None:
-            super().__init__()
-            self.item = item
+        item: Item
 
+    @dataclass
     class LinkChosen(message.Message):
-        def __init__(self, url: str) -> None:
-            super().__init__()
-            self.url = url
+        url: str
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        self._sheet = TranscriptSheet()
-        super().__init__(self._sheet, follows=True, id=id, classes=classes)
+    def __init__(self) -> None:
+        self._content = TranscriptLines()
+        super().__init__(self._content, follows=True)
         self._selected: int | None = None
         self._marked: int | None = None
         self._frame: Timer | None = None
@@ -50,26 +47,37 @@ class Transcript(Scroller):
 
     @property
     def selected(self) -> Item | None:
-        return None if self._selected is None else self._sheet.item(self._selected)
+        return None if self._selected is None else self._content.item(self._selected)
 
-    def load(self, source: Source) -> None:
+    def load(self, source: ItemSource) -> None:
         """Shows the end of another session or branch, with nothing selected. The lens stays."""
-        self._sheet = TranscriptSheet(source, self._sheet.lens)
+        self._content = TranscriptLines(source, self._content.lens)
         self._selected = self._marked = None
-        self.restart(Viewport(self._sheet, follows=True))
+        self.restart(Viewport(self._content, follows=True))
+
+    def follow(self, update: Update, source: ItemSource) -> None:
+        match update:
+            case Streaming():
+                self.stream(update.item)
+            case Replied():
+                self.changed(update.item)
+            case Changed():
+                self.grew()
+            case Switched():
+                self.load(source)
 
     def grew(self) -> None:
-        self._sheet.recount()
+        self._content.recount()
         self.redraw()
 
     def changed(self, item: Item) -> None:
         """Replaces an item. If it was streaming, it has finished."""
-        self._sheet.replace(item, live=False)
+        self._content.replace(item, live=False)
         self.redraw()
 
     def stream(self, item: Item) -> None:
         """Shows a reply so far. Call it as often as text arrives."""
-        self._sheet.replace(item, live=True)
+        self._content.replace(item, live=True)
         self._behind = True
         if self._frame is None:
             self._next_frame()
@@ -81,7 +89,7 @@ class Transcript(Scroller):
             self.redraw()
 
     def set_lens(self, lens: Lens) -> None:
-        self._sheet.set_lens(lens)
+        self._content.set_lens(lens)
         self.redraw()
 
     def mark(self, message: int | None) -> None:
@@ -96,13 +104,13 @@ class Transcript(Scroller):
 
     def highlight(self, query: str) -> None:
         """Picks out a phrase. While it is set, `select` unfolds and reveals an item's first match."""
-        self._sheet.search(query)
+        self._content.search(query)
         self.redraw()
 
     def select(self, position: int | None, reveal: bool = True) -> None:
         """Posts Selected if the selection changes."""
         if position is not None:
-            position = max(0, min(position, self._sheet.count - 1)) if self._sheet.count else None
+            position = max(0, min(position, self._content.count - 1)) if self._content.count else None
         if position != self._selected:
             self._selected = position
             self.post_message(self.Selected(self.selected))
@@ -121,12 +129,12 @@ class Transcript(Scroller):
             self.select(shown[-1] if direction < 0 or self.viewport.at_end else shown[0], reveal=False)
         elif hidden := self._hidden_rows(self._selected, direction):
             self.move(direction * hidden)
-        elif 0 <= (position := self._selected + direction) < self._sheet.count:
+        elif 0 <= (position := self._selected + direction) < self._content.count:
             self._reveal(position, from_below=direction < 0)
             self.select(position, reveal=False)
 
     def action_fold(self) -> None:
-        if self._selected is not None and (folds := self._sheet.section(self._selected).folds):
+        if self._selected is not None and (folds := self._content.section(self._selected).folds):
             self._fold(self._selected, [fold.name for fold in folds], not all(fold.open for fold in folds))
 
     def action_open(self) -> None:
@@ -145,7 +153,7 @@ class Transcript(Scroller):
             if event.chain == 1:
                 self.post_message(self.LinkChosen(run.link))
         elif line.fold:
-            opened = any(f.open for f in self._sheet.section(place.position).folds if f.name == line.fold)
+            opened = any(f.open for f in self._content.section(place.position).folds if f.name == line.fold)
             self._fold(place.position, [line.fold], not opened)
         elif place.part >= FIRST:
             self.select(place.position, reveal=False)
@@ -154,7 +162,7 @@ class Transcript(Scroller):
 
     def _fold(self, position: int, names: list[str], opened: bool) -> None:
         for name in names:
-            self._sheet.fold(position, name, opened)
+            self._content.fold(position, name, opened)
         self.drop_selection()
         start = Place(position, FIRST)
         self.viewport.put(self.viewport.top if opened else min(self.viewport.top, start))
@@ -167,15 +175,15 @@ class Transcript(Scroller):
         view = self.viewport
         stride = max(view.height // 3, 1)
         if direction < 0:
-            rows = backward(self._sheet, view.top)
+            rows = backward(self._content, view.top)
         else:
-            rows = islice(forward(self._sheet, view.rows[-1].place), 1, None)
+            rows = islice(forward(self._content, view.rows[-1].place), 1, None)
         inside = takewhile(lambda row: row.place.position == position and row.place.part >= FIRST, rows)
         return len(list(islice(inside, stride)))
 
     def _reveal(self, position: int, from_below: bool = False) -> None:
         view, start = self.viewport, Place(position, FIRST)
-        rows = takewhile(lambda row: row.place.position == position, forward(self._sheet, start))
+        rows = takewhile(lambda row: row.place.position == position, forward(self._content, start))
         own = list(islice(rows, view.height + 1)) if view.rows else []
         if len(own) > view.height and from_below:
             view.put(Place(position + 1), view.height)
@@ -185,16 +193,16 @@ class Transcript(Scroller):
             view.put(start, view.height - len(own))
 
     def _reveal_match(self, position: int) -> None:
-        if (pattern := self._sheet.pattern) is None:
+        if (pattern := self._content.pattern) is None:
             return
-        for fold in self._sheet.section(position).folds:
+        for fold in self._content.section(position).folds:
             if not fold.open and pattern.search(fold.text):
-                self._sheet.fold(position, fold.name, True)
+                self._content.fold(position, fold.name, True)
                 self.viewport.put(Place(position, FIRST))
         self.redraw()
-        for index, part in enumerate(self._sheet.parts(position)):
+        for index, part in enumerate(self._content.parts(position)):
             if pattern.search(part.text):
-                for number, line in enumerate(self._sheet.lines(position, index)):
+                for number, line in enumerate(self._content.lines(position, index)):
                     if any("match" in run.roles for run in line.runs):
                         place = Place(position, index, number)
                         if all(row.place != place for row in self.viewport.rows):
@@ -203,12 +211,12 @@ class Transcript(Scroller):
 
     # Drawing
 
-    def picture(self, row: Row, width: int) -> Picture:
+    def row_runs(self, row: Row, width: int) -> RowRuns:
         place, line = row
         if place.part < FIRST:
             return (Run(" " * width),)
-        section, gutter = self._sheet.section(place.position), self._sheet.gutter
-        value, fate = section.item.value, section.standing.fate
+        section, gutter = self._content.section(place.position), self._content.gutter
+        value, fate = section.item.value, section.status.fate
         ground: tuple[str, ...] = ()
         edge = Run(" ")
         runs = (*line.lead, *line.runs)

@@ -88,8 +88,8 @@ async def test_the_browser_finds_a_message_jumps_to_it_renames_and_deletes(serve
         await ui.dialog("Sessions")
         await ui.type("电车")
         await ui.press("enter")
-        await ui.until(lambda: ui.main.messages.selected)
-        assert (ui.chat.log.title, ui.main.messages.selected.number) == ("About trams", 3)
+        await ui.until(lambda: ui.main.panes.selected)
+        assert (ui.chat.log.title, ui.main.panes.selected.number) == ("About trams", 3)
         await ui.press("escape")
         await ui.enter("/resume")
         await ui.dialog("Sessions")
@@ -111,8 +111,8 @@ async def test_the_browser_keeps_what_it_found_while_the_next_word_is_begun(serv
         await ui.dialog("Sessions")
         await ui.type("yellow ca")
         await ui.press("enter")
-        await ui.until(lambda: ui.main.messages.selected)
-        assert (ui.chat.log.title, ui.main.messages.selected.number) == ("About trams", 3)
+        await ui.until(lambda: ui.main.panes.selected)
+        assert (ui.chat.log.title, ui.main.panes.selected.number) == ("About trams", 3)
 
 
 async def test_the_narrow_status_line_counts_a_request_made_before_any_message(server):

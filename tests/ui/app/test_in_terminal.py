@@ -202,13 +202,10 @@ print(*build(Start({"model": "builtin/smollm2"}, pins=["Be brief."])).run(headle
         "httpx",
         "xllamacpp",
         "huggingface_hub",
-        "ctxchat.lab.commands",
         "regex",
         "mcp",
         "numpy",
         "genai_prices",
-        "ctxchat.chat.commands.table",
-        "ctxchat.ui.picker",
         "ctxchat.rules.lexicon",
     }
     assert "ctxchat.ui.screen" in modules

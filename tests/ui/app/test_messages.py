@@ -1,12 +1,13 @@
 """Selecting, finding, copying and acting on messages."""
 
+from ctxchat.ui import messages
 from tests.support.app import SMALL, running
 
 CODE = "Try **this**:\n\n```python\nprint(1)\n```\n\nor\n\n```sh\necho  two\n```"
 
 
 def selected(ui):
-    return ui.main.messages.selected and ui.main.messages.selected.number
+    return ui.main.panes.selected and ui.main.panes.selected.number
 
 
 async def test_an_old_reply_shows_its_request_and_escape_comes_back(server):
@@ -113,7 +114,7 @@ async def test_a_link_shows_its_target_and_only_a_web_page_can_be_opened(server)
         await ui.send("One")
         opened = []
         ui.app.open_url = opened.append
-        ui.main.attempt(ui.main.messages.follow("file:///tmp/a"))
+        ui.main.attempt(messages.follow(ui.main, "file:///tmp/a"))
         await ui.answer("file:///tmp/a", "o")
         await ui.press("escape")
         ui.main.panes.transcript.post_message(ui.main.panes.transcript.LinkChosen("https://example.org/a"))

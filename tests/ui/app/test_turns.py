@@ -152,7 +152,7 @@ async def test_progress_shows_as_a_bar_and_leaves_no_timer_behind(server):
         await ui.until(lambda: not repeating())
 
 
-async def test_code_built_on_the_app_adds_commands_narrates_and_awaits_lines(server):
+async def test_code_built_on_the_app_adds_commands_and_widgets_and_awaits_lines(server):
     async def lesson(chat, rest):
         return f"Lesson {rest}"
 
@@ -161,7 +161,7 @@ async def test_code_built_on_the_app_adds_commands_narrates_and_awaits_lines(ser
 
     async with running(server) as ui:
         ui.chat.extra_commands += [Command("learn", "N", "", lesson), Command("find", "", "", faulty)]
-        await ui.main.narrate(Static("Watch the right side."))
+        await ui.main.mount(Static("Watch the right side."), after=ui.main.panes)
         outcomes = await asyncio.gather(*map(ui.main.submit, ("Hello", "/learn 1", "/find", "Never sent")))
         assert (outcomes[0].reply, outcomes[1].output) == ("Reply 1.", "Lesson 1")
         assert [each.error.code for each in outcomes[2:]] == ["internal", "cancelled"]

@@ -6,7 +6,7 @@ from textual.app import App
 from textual.widgets import Static
 
 from ctxchat.conversation.completion import Completion
-from ctxchat.ui.composer import Composer
+from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.themes import load_theme
 
@@ -44,7 +44,7 @@ class Host(App, inherit_bindings=False):
     def on_composer_submitted(self, event):
         self.sent.append(event.draft.text)
 
-    def on_composer_changed(self):
+    def on_text_area_changed(self):
         self.changes += 1
 
     def shown(self):

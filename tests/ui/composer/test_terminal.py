@@ -17,7 +17,7 @@ APP = """
 import json
 from textual.app import App
 from ctxchat.errors import CtxchatError
-from ctxchat.ui.composer import Composer
+from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.driver import TerminalDriver
 from ctxchat.ui.editor import edit_externally
 

@@ -6,7 +6,7 @@ from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.ui.inspector.budget_bar import bar
 from ctxchat.ui.inspector.diff import diff
-from ctxchat.ui.inspector.standing import place
+from ctxchat.ui.inspector.rules_panel import place
 from ctxchat.ui.transcript.lines import cells
 
 

@@ -32,7 +32,7 @@ async def test_the_pane_the_store_and_the_wire_hold_the_same_bytes(wire):
         for number, seen in enumerate(ui.server.requests, 1):
             ui.inspector.show(number)
             assert pane.page.text.encode() == requests.body(number) == seen.body
-            assert all(block.text in seen.text for block in pane.showing.working_set.blocks)
+            assert all(block.text in seen.text for block in pane.shown.working_set.blocks)
         await ui.sees(seen.body[:20].decode(), pane)
 
 
@@ -211,18 +211,18 @@ async def test_an_import_is_labelled_as_reconstructed(tmp_path):
 
 async def test_the_screen_takes_keys_while_the_token_table_loads():
     tokens.count("load")
-    split, tokens._split = tokens._split, None
+    table, tokens._loaded = tokens._loaded, None
     tokens._lock.acquire()
     try:
         async with inspecting(system="A prompt that nothing has counted before, 8d1f.") as ui:
             await ui.press("h", "i")
             await ui.sees("> hi")
             assert "8d1f" not in ui.text and "§ system" not in ui.text
-            tokens._split = split
+            tokens._loaded = table
             tokens._lock.release()
             await ui.sees("§ system")
     finally:
-        tokens._split = split
+        tokens._loaded = table
         if tokens._lock.locked():
             tokens._lock.release()
 

@@ -1,21 +1,17 @@
 """The frame that the inspector's screens share. They change things only by command, and then read again."""
 
-import asyncio
-from typing import TYPE_CHECKING
-
 from textual import events
 from textual.widgets import Static
 
 from ctxchat.chat.host import Outcome
+from ctxchat.ui.inspector.sent import SentPane
 from ctxchat.ui.modal import Modal, literal
-
-if TYPE_CHECKING:
-    from ctxchat.ui.inspector.column import Inspector
+from ctxchat.ui.runner import RunLine
 
 
-class Wide(Modal[None]):
+class InspectorDialog(Modal[None]):
     DEFAULT_CSS = """
-    Wide {
+    InspectorDialog {
         & > #frame { width: 124; height: 38; padding: 0 1; }
         #answer { display: none; max-height: 3; padding: 0 1; color: $text-success; }
         #answer.-bad { color: $text-error; }
@@ -26,21 +22,17 @@ class Wide(Modal[None]):
     """
     AUTO_FOCUS = "Rows"
 
-    def __init__(self, title: str, inspector: "Inspector") -> None:
+    def __init__(self, title: str, sent: SentPane) -> None:
         super().__init__(title)
-        self.inspector = inspector
-        self.chat = inspector.chat
+        self.sent, self.chat = sent, sent.chat
         self.answer = Static(id="answer")
 
     def run_line(self, line: str) -> None:
-        self.inspector.post_message(self.inspector.Run(line, self._answered))
+        """A dialog's own messages go to the app, so this one starts from the pane that opened it."""
+        self.sent.post_message(RunLine(line, self._answered))
 
-    def _answered(self, future: asyncio.Future[Outcome]) -> None:
-        if not future.cancelled():
-            outcome = future.result()
-            self.say(
-                outcome.error.message if outcome.error else outcome.output or "", bad=bool(outcome.error)
-            )
+    def _answered(self, outcome: Outcome) -> None:
+        self.say(outcome.error.message if outcome.error else outcome.output or "", bad=bool(outcome.error))
 
     def say(self, text: str, *, bad: bool = False) -> None:
         if self.is_attached:
@@ -52,11 +44,11 @@ class Wide(Modal[None]):
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self.inspector.updated.subscribe(self, lambda _: self.reload())
+        self.sent.updated.subscribe(self, lambda _: self.reload())
         self.reload()
 
     def on_unmount(self) -> None:
-        self.inspector.updated.unsubscribe(self)
+        self.sent.updated.unsubscribe(self)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

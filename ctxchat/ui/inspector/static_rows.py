@@ -61,10 +61,10 @@ def _styled(each: Run) -> Content:
     return text.stylize(Style.from_meta({"press": each.link})) if each.link else text
 
 
-class Board(Widget):
+class StaticRows(Widget):
     """`draw` is called only when the rows are in view. A click runs a run's link as the parent's action."""
 
-    DEFAULT_CSS = "Board { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }"
+    DEFAULT_CSS = "StaticRows { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }"
     ALLOW_SELECT = False
 
     def __init__(self, draw: Callable[[int], Sequence[Line]], *, id: str | None = None) -> None:

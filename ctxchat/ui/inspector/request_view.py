@@ -1,19 +1,20 @@
 """The request that the inspector shows, and the lenses through which the transcript sees it."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ctxchat.chat import reports
+from ctxchat.conversation.message import Message
 from ctxchat.conversation.request import RequestRecord
-from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.transcript import Item
 from ctxchat.conversation.working_set import Block, Fate, WorkingSet
 from ctxchat.store.reader import Reader
+from ctxchat.ui.transcript.gutter import Lens, MessageStatus
 
 
 @dataclass(frozen=True)
-class Showing:
+class RequestView:
     """A stored request; or, with no record, the working set that would be sent."""
 
     working_set: WorkingSet = WorkingSet()
@@ -33,27 +34,20 @@ def identity(block: Block) -> tuple[object, ...]:
     return block.role, block.text, block.message, block.tools, block.images, block.calls, block.reasoning
 
 
-class Lens:
-    def __init__(self, session: Reader, fate: Callable[[int], Fate]) -> None:
-        self._session = session
-        self._fate = fate
+def _lens(session: Reader, fate: Callable[[int], Fate]) -> Lens:
+    def status(item: Item) -> MessageStatus:
+        assert isinstance(item.value, Message)
+        number, state = item.value.number, session.state
+        rules = tuple(rule for rule in state.rules if rule.source == number and rule.active)
+        events = session.alternatives(item.event)
+        alternatives = (events.index(item.event) + 1, len(events)) if item.event in events else (1, 1)
+        return MessageStatus(fate(number), rules, number in state.kept, alternatives)
 
-    def fate(self, message: int) -> Fate:
-        return self._fate(message)
-
-    def rules_from(self, message: int) -> Sequence[Rule]:
-        return [rule for rule in self._session.state.rules if rule.source == message and rule.active]
-
-    def kept(self, message: int) -> bool:
-        return message in self._session.state.kept
-
-    def alternatives(self, item: Item) -> tuple[int, int]:
-        events = self._session.alternatives(item.event)
-        return (events.index(item.event) + 1, len(events)) if item.event in events else (1, 1)
+    return status
 
 
 def lens_on(session: Reader, number: int, working_set: WorkingSet) -> Lens:
-    return Lens(session, reports.fates(session, working_set, session.requests.event(number)).of)
+    return _lens(session, reports.fates(session, working_set, session.requests.event(number)).of)
 
 
 def live_lens(session: Reader) -> Lens:
@@ -71,4 +65,4 @@ def live_lens(session: Reader) -> Lens:
             return "offloaded" if state.entries[at].stub else "sent"
         return "sent" if message > state.latest else in_head.of(message)
 
-    return Lens(session, fate)
+    return _lens(session, fate)

@@ -2,42 +2,26 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.cache import LRUCache
 from textual.message import Message
 
-from ctxchat.ui.transcript.lines import Line, Run, cells
-from ctxchat.ui.transcript.scroller import Picture, Scroller
-from ctxchat.ui.transcript.viewport import Place, Row, Viewport
+from ctxchat.ui.transcript.lines import Line, Run, cells, clip
+from ctxchat.ui.transcript.scroller import RowRuns, Scroller
+from ctxchat.ui.transcript.viewport import LineSource, Place, Row, Viewport
 
 Draw = Callable[[int, int], Sequence[Line]]  # an item's index, and the width
 
 
-class _Items:
+class _Items(LineSource):
     def __init__(self) -> None:
-        self.count = 0
         self.draw: Draw = lambda index, width: ()
         self.drawn: LRUCache[tuple[int, int], Sequence[Line]] = LRUCache(256)
-        self._width = 8
-
-    def fit(self, width: int) -> bool:
-        self._width = max(width - 1, 8)
-        return False
-
-    def parts(self, position: int) -> Sequence[object]:
-        return (position,)
-
-    def margin(self, position: int) -> int:
-        return 1
-
-    def guess_height(self) -> int:
-        return self.count
 
     def lines(self, position: int, part: int) -> Sequence[Line]:
-        key = (position, self._width)
+        key = (position, max(self.width, 8))
         if key not in self.drawn:
             self.drawn[key] = self.draw(*key)
         return self.drawn[key]
@@ -46,23 +30,22 @@ class _Items:
 class Rows(Scroller):
     """A click or an arrow moves the cursor; Enter or a second click opens the item."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "open", "Open", show=False)]
+    BINDINGS = [("enter", "open")]
     ALLOW_SELECT = False
+    CURSOR_ROLE = "current"
 
     @dataclass
     class Moved(Message):
-        rows: "Rows"
         index: int
 
     @dataclass
-    class Opened(Message):
-        rows: "Rows"
+    class Activated(Message):
         index: int
 
     def __init__(self, *, follows: bool = False, shy: bool = False, id: str | None = None) -> None:
         """A list that `follows` opens at its end. A `shy` one hides its cursor without the focus."""
         self._items = _Items()
-        super().__init__(self._items, follows, id, None)
+        super().__init__(self._items, follows, id)
         self._follows, self._shy = follows, shy
         self._stops: Callable[[int], bool] = lambda index: True
         self._marked: Collection[int] = ()
@@ -89,6 +72,10 @@ class Rows(Scroller):
         elif self.has_focus or not self._shy:
             self.cursor = self._nearest(count if self._follows else 0, 1)
         self.redraw()
+
+    def show_note(self, note: Run) -> None:
+        """Stand in for an empty list."""
+        self.show(1, lambda index, width: [Line(clip([note], width))], lambda index: False)
 
     def mark(self, indexes: Sequence[int], *, reveal: bool) -> None:
         self._marked = indexes
@@ -117,7 +104,7 @@ class Rows(Scroller):
         if index is not None:
             self._chosen = index
             self.put_cursor(index)
-            self.post_message(self.Moved(self, index))
+            self.post_message(self.Moved(index))
 
     def action_step(self, direction: int) -> None:
         target = self._nearest((self.cursor or 0) + direction, direction)
@@ -142,7 +129,7 @@ class Rows(Scroller):
 
     def action_open(self) -> None:
         if self.cursor is not None:
-            self.post_message(self.Opened(self, self.cursor))
+            self.post_message(self.Activated(self.cursor))
 
     def on_click(self, event: events.Click) -> None:
         if (found := self.row_at(event)) and self._stops(index := found[0].place.position):
@@ -160,11 +147,11 @@ class Rows(Scroller):
             self.cursor = self._nearest(seen, -1 if self._follows else 1)
         self.redraw()
 
-    def picture(self, row: Row, width: int) -> Picture:
+    def row_runs(self, row: Row, width: int) -> RowRuns:
         index, line = row.place.position, row.line
         current = index == self.cursor and (self.has_focus or not self._shy)
         marked = index in self._marked
-        behind = ("marked",) if marked else ("current",) if current else ()
+        behind = ("marked",) if marked else (self.CURSOR_ROLE,) if current else ()
         edge = Run("▌", ("key",)) if current else Run("▸" if marked else " ", ("cursor",))
         runs = (edge, *line.lead, *line.runs, *line.tail)
         runs += (Run(" " * (width - cells(runs))),)

@@ -2,31 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from ctxchat.chat.attaching import Attachment
+from ctxchat.chat.estimates import Next, next_request
 from ctxchat.context import labels
 from ctxchat.context.budget import Budget
 from ctxchat.conversation.state import State
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.text import counted
 from ctxchat.ui.inspector import blocks
-from ctxchat.ui.inspector.blocks import Listed, Piece
-from ctxchat.ui.inspector.board import run, section
-from ctxchat.ui.inspector.rows import Rows
-from ctxchat.ui.inspector.showing import identity
+from ctxchat.ui.inspector.blocks import BlockRow, ListRow
+from ctxchat.ui.inspector.request_view import identity
+from ctxchat.ui.inspector.static_rows import run, section
+from ctxchat.ui.rows import Rows
 from ctxchat.ui.transcript.lines import Line, Run, clip, wrap
-
-if TYPE_CHECKING:
-    from ctxchat.chat.estimates import Next
 
 
 @dataclass(frozen=True)
-class Ahead:
-    next: "Next"
+class NextRequest:
+    next: Next
     settled: WorkingSet  # all of it but the draft
-    added: list[Piece]  # since the last chat request
-    drafted: list[Piece]  # the draft, and what would ride on it
+    added: list[BlockRow]  # since the last chat request
+    drafted: list[BlockRow]  # the draft, and what would ride on it
     staying: frozenset[object] | None
     leaves: str  # what has been cut since the last chat request, in words
     cut_at: int | None
@@ -34,15 +31,13 @@ class Ahead:
 
 def look_ahead(
     state: State, budget: Budget, last: WorkingSet | None, draft: str, files: list[Attachment]
-) -> Ahead:
+) -> NextRequest:
     """It counts tokens, and touches neither the chat nor the store, so that it can run in a thread."""
-    from ctxchat.chat.estimates import next_request
-
     coming = next_request(state, budget, last, draft, files)
     whole, draft_number = coming.working_set, state.latest + 1
     settled = replace(whole, blocks=tuple(block for block in whole.blocks if block.message != draft_number))
     drafted = [
-        Piece(block, whole.size(block), "draft" if block.kind == "message" else block.kind, "+")
+        BlockRow(block, whole.size(block), "draft" if block.kind == "message" else block.kind, "+")
         for block in whole.blocks
         if block.message == draft_number
     ]
@@ -61,17 +56,17 @@ def look_ahead(
     cut_at = None
     if policy != "full" and counted_all:
         cut_at = budget.tokens if policy == "window" else round(budget.scaled(budget.raw_trigger(state)), -1)
-    pieces = [blocks.piece(block, whole, "+") for block in added]
-    return Ahead(coming, settled, pieces, drafted, staying, leaves, cut_at)
+    pieces = [blocks.block_row(block, whole, "+") for block in added]
+    return NextRequest(coming, settled, pieces, drafted, staying, leaves, cut_at)
 
 
 class NextPanel(Rows):
     """Its height follows the chat and never the draft, so nothing moves while the user types."""
 
-    def __init__(self, open: Callable[[Listed], None]) -> None:
+    def __init__(self, open: Callable[[ListRow], None]) -> None:
         super().__init__(follows=True, shy=True, id="next")
         self._open = open
-        self._listed: list[Piece | Run] = []
+        self._listed: list[BlockRow | Run] = []
         self._wanted = 0
         self._room = 2
         self.border_title = section("Next request")
@@ -80,10 +75,10 @@ class NextPanel(Rows):
         self._room = room
         self.styles.height = max(min(self._wanted + 3, room), 1) + 1
 
-    def update(self, ahead: Ahead, streaming: int | None) -> None:
+    def update(self, ahead: NextRequest, streaming: int | None) -> None:
         """`streaming` is the number of a reply that is still coming."""
         coming = ahead.next
-        listed: list[Piece | Run] = []
+        listed: list[BlockRow | Run] = []
         for each in ahead.added:
             growing = streaming and each.block.message == streaming
             listed.append(run(f"+ {each.label:<22}still coming…", "muted") if growing else each)
@@ -96,25 +91,25 @@ class NextPanel(Rows):
             listed.insert(len(listed) - riders, run(f"+ {'draft':<22}what you type next", "faint"))
         if coming.cut:
             listed.append(run(f"! {coming.cut}", "warning"))
-        pieces = [each for each in listed if isinstance(each, Piece)]
+        pieces = [each for each in listed if isinstance(each, BlockRow)]
         draw_piece = blocks.drawing(pieces)
 
         def draw(index: int, width: int) -> list[Line]:
             each = listed[index]
-            if isinstance(each, Piece):
+            if isinstance(each, BlockRow):
                 return list(draw_piece(pieces.index(each), width))
             return wrap([each], width)[:2] if "warning" in each.roles else [Line(clip([each], width))]
 
         if listed != self._listed:
             self._listed = listed
-            self.show(len(listed), draw, lambda index: isinstance(listed[index], Piece))
+            self.show(len(listed), draw, lambda index: isinstance(listed[index], BlockRow))
         self.fit(self._room)
         over = coming.tokens > coming.budget.tokens
         size = run(f"~{coming.tokens:,} / {coming.budget.tokens:,}", "warning" if over else "muted")
         leaves = [run(f"− {ahead.leaves}", "removed")] if ahead.leaves else []
         self.border_title = section("Next request", *[size] * bool(coming.tokens), *leaves)
 
-    def on_rows_opened(self, event: Rows.Opened) -> None:
+    def on_rows_activated(self, event: Rows.Activated) -> None:
         event.stop()
-        if isinstance(each := self._listed[event.index], Piece):
+        if isinstance(each := self._listed[event.index], BlockRow):
             self._open(each)

@@ -1,7 +1,8 @@
-"""The transcript as an endless sheet of parts, read a page at a time and remembered for a while."""
+"""The lines of the transcript. Messages are read a page at a time, and the recent ones are cached."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from textual.cache import LRUCache
 
@@ -9,11 +10,11 @@ from ctxchat.conversation.message import Message
 from ctxchat.conversation.transcript import Item
 from ctxchat.ui.transcript.blocks import Splitter
 from ctxchat.ui.transcript.dividers import divider
-from ctxchat.ui.transcript.gutter import Gutter
+from ctxchat.ui.transcript.gutter import Gutter, Lens, MessageStatus
 from ctxchat.ui.transcript.layout import Fold, Layout
 from ctxchat.ui.transcript.lines import Line, emphasise, search_pattern, unwrapped
 from ctxchat.ui.transcript.parts import Part, Space
-from ctxchat.ui.transcript.source import Lens, Source, Standing, standing
+from ctxchat.ui.transcript.viewport import LineSource
 
 PAGE = 16
 REMEMBERED = 256
@@ -21,16 +22,24 @@ REMEMBERED = 256
 FIRST = 1
 
 
+class ItemSource(Protocol):
+    """The items of one branch, by position."""
+
+    def length(self) -> int: ...
+
+    def items(self, start: int, stop: int) -> list[Item]: ...
+
+
 @dataclass(frozen=True)
 class Section:
     item: Item
-    standing: Standing
+    status: MessageStatus
     parts: Sequence[Part]
     folds: Sequence[Fold] = ()
 
 
-class TranscriptSheet:
-    def __init__(self, source: Source | None = None, lens: Lens | None = None) -> None:
+class TranscriptLines(LineSource):
+    def __init__(self, source: ItemSource | None = None, lens: Lens | None = None) -> None:
         self.count = source.length() if source else 0
         self.lens = lens
         self.gutter = Gutter()
@@ -42,7 +51,7 @@ class TranscriptSheet:
         self._splitter = Splitter()
         self._chosen: dict[int, dict[str, bool]] = {}
         self._items: LRUCache[int, Item] = LRUCache(REMEMBERED)
-        self._standings: LRUCache[int, Standing] = LRUCache(REMEMBERED)
+        self._statuses: LRUCache[int, MessageStatus] = LRUCache(REMEMBERED)
         self._sections: LRUCache[int, Section] = LRUCache(REMEMBERED)
         self._lines: LRUCache[tuple[Part, int], Sequence[Line]] = LRUCache(REMEMBERED * 2)
         self._mean_height = 0.0
@@ -78,7 +87,7 @@ class TranscriptSheet:
 
     def set_lens(self, lens: Lens) -> None:
         self.lens = lens
-        self._standings.clear()
+        self._statuses.clear()
         self._sections.clear()
 
     def search(self, query: str) -> None:
@@ -128,20 +137,20 @@ class TranscriptSheet:
     def _lay_out(self, item: Item) -> Section:
         if not isinstance(item.value, Message):
             part = divider(item.value)
-            return Section(item, Standing(), (Space(int(item.position > 0 and not part.quiet)), part))
-        if (stands := self._standings.get(item.position)) is None:
-            stands = self._standings[item.position] = standing(self.lens, item)
+            return Section(item, MessageStatus(), (Space(int(item.position > 0 and not part.quiet)), part))
+        if (status := self._statuses.get(item.position)) is None:
+            status = self._statuses[item.position] = self.lens(item) if self.lens else MessageStatus()
         live = self._splitter if item is self._live else None
-        layout = Layout(item.value, stands, self._chosen.get(item.position, {}), live)
+        layout = Layout(item.value, status, self._chosen.get(item.position, {}), live)
         above = [Space(int(item.position > 0 and item.value.role != "tool"))]
         if self.gutter.stacked:
             above.append(Space(joint=""))
-        return Section(item, stands, (*above, *layout.parts), layout.folds)
+        return Section(item, status, (*above, *layout.parts), layout.folds)
 
     def _note(self, item: Item) -> None:
         if isinstance(item.value, Message):
             self._highest = max(self._highest, item.value.number)
 
     def _forget(self, position: int) -> None:
-        for cache in (self._items, self._standings, self._sections):
+        for cache in (self._items, self._statuses, self._sections):
             cache.discard(position)
