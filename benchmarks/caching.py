@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager, chdir
 from pathlib import Path
 from random import Random
 
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.lab.filler import passage
 from ctxchat.providers.builtin.sources import NAMED
@@ -67,12 +67,12 @@ async def forecast() -> bool:
         with serving_llama(model, Path.cwd()) as server:
             settings = {"model": server.usual.name, "budget": 1500, "reply_tokens": 24, "temperature": 0.0}
             settings |= {"system": f"{ROLE} {prose(random, 120)}", "summaries": "extract"}
-            chat = chats.start(Start(settings, {"base_url": server.usual.base_url}))
+            chat = chats.start(ChatOptions(settings, {"base_url": server.usual.base_url}))
             for turn in range(1, 41):
                 await do(chat, f"{prose(random, random.randint(10, 120))} {QUESTION}")
                 if turn in between:
                     await do(chat, between[turn])
-        records, cuts = list(chat.log.requests), len(list(chat.log.cuts()))
+        records, cuts = list(chat.session.log.requests), len(list(chat.session.log.cuts()))
     errors = [abs(record.forecast_rate - (record.hit_rate or 0.0)) for record in records]
     print(f"{len(records)} requests, {cuts} cuts; the worst forecast was {max(errors) * 100:.1f} points out")
     for record, error in zip(records, errors, strict=True):
@@ -91,9 +91,9 @@ async def policies() -> bool:
     for policy, published in PUBLISHED.items():
         async with fresh_home() as chats:  # with an engine of its own, so the cache starts cold
             settings = {"system": system, "policy": policy, "summaries": "model", "temperature": 0.0}
-            chat = chats.start(Start(settings | {"budget": 5200, "reply_tokens": 16}, {"window": 8192}))
+            chat = chats.start(ChatOptions(settings | {"budget": 5200, "reply_tokens": 16}, {"window": 8192}))
             await do(chat, *script)
-            records = list(chat.log.requests)
+            records = list(chat.session.log.requests)
         summaries += [record for record in records if record.purpose == "summary"]
         rates = [(record.hit_rate or 0.0) * 100 for record in records if record.purpose == "chat"]
         print(f"{policy:<20}{''.join(f'{each:>4.0f}' for each in rates)}{rate(records):>12.0%}")
@@ -112,7 +112,7 @@ async def _long_chat(policy: str, turn: int, keeps_reply: bool) -> float:
         async with fresh_home(server) as chats:
             chat = chats.open(budget=8000, window=32_000, policy=policy, system=ROLE)
             await do(chat, *(some(turn // 4) for _ in range(200)))
-            return rate(list(chat.log.requests))
+            return rate(list(chat.session.log.requests))
 
 
 async def long_chat() -> bool:

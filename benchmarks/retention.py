@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.detection_cases import Case, held_out
-from ctxchat.chat.lines import parse_command
+from ctxchat.chat.commands.base import parse_command
 from ctxchat.context.tokens import count
 from tests.support.chats import Chats, asks_for_summary, do
 from tests.support.server import ScriptedServer
@@ -74,7 +74,7 @@ async def trial(turns: list[Turn], placed: dict[str, list[Case]], **settings: ob
             # Two more turns, in case a cut has just come by itself and left nothing to compact.
             reply = "There is nothing more to add to that for the time being."
             await do(chat, "Anything else?", "Are you sure?", "/compact", "What is left to do?")
-            state, budget = chat.state, chat.budget.tokens
+            state, budget = chat.session.state, chat.session.budget.tokens
         finally:
             await chats.aclose()
     # An extract made in code could carry a rule across, and would flatter the register.

@@ -125,6 +125,11 @@ def one_line(text: str, width: int = 80) -> str:
     return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1].rstrip() + "…"
 
 
+def squeezed(text: str) -> str:
+    """Without case or white space."""
+    return "".join(text.casefold().split()).replace("’", "'")
+
+
 def common_start(one: str, other: str) -> int:
     """How many characters two texts begin with alike."""
     return bisect_left(range(1, len(one) + 1), True, key=lambda end: not other.startswith(one[:end]))

@@ -17,7 +17,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from textual.strip import Strip
 
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.ui.app import build
 
 SIZE = (140, 38)
@@ -59,7 +59,7 @@ STROKES = {
 
 async def chat() -> tuple[list[Strip], str]:
     """The screen's rows after the lines have been typed, and its background."""
-    app = build(Start(SETTINGS))
+    app = build(ChatOptions(SETTINGS))
     async with app.run_test(size=SIZE) as pilot:
         await app.ready.wait()
         for line in LINES:

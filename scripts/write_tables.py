@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from ctxchat.chat.commands import rules, table
-from ctxchat.chat.commands.command import Command
-from ctxchat.chat.start import Start
+from ctxchat.chat.commands import rules
+from ctxchat.chat.commands.base import Command
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.cli import SUBCOMMANDS, subcommand
 from ctxchat.cli.chat import chat
 from ctxchat.settings.table import APP, CHAT, PRICE, PROVIDER, RULE, Setting
@@ -31,26 +31,26 @@ def markdown(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return line(heads) + "|" + "---|" * len(heads) + "\n" + "".join(map(line, rows))
 
 
-def app_commands() -> list[Command]:
+def app_commands() -> dict[str, list[Command]]:
     """The commands of a running app, since its screens add their own."""
 
-    async def listed() -> list[Command]:
+    async def listed() -> dict[str, list[Command]]:
         # A model that is named is not looked for, and this provider has no server to start.
-        app = build(Start({"model": "openai/none"}, {"base_url": "http://127.0.0.1:9/v1"}, save=False))
+        app = build(ChatOptions({"model": "openai/none"}, {"base_url": "http://127.0.0.1:9/v1"}, save=False))
         app._begin = lambda connect: None  # type: ignore[method-assign]
         async with app.run_test():
             await app.ready.wait()
-            return list(table.commands(app.chat).values())
+            return app.chat.commands.grouped()
 
     return asyncio.run(listed())
 
 
 def commands() -> str:
     rows = []
-    for group, members in table.grouped(app_commands()).items():
+    for group, members in app_commands().items():
         rows.append((f"**{group}**", ""))
         for each in members:
-            names = [table.signature(each), *(f"/{alias}" for alias in each.aliases)]
+            names = [each.signature, *(f"/{alias}" for alias in each.aliases)]
             rows.append((", ".join(f"`{name}`" for name in names), each.help))
     return markdown(("Command", "Does"), rows)
 

@@ -14,7 +14,7 @@ from benchmarks.retrieval import Language
 from ctxchat.context.assemble import assemble
 from ctxchat.context.register import required_lines
 from ctxchat.conversation.cut import Cut, Head, Summary
-from ctxchat.conversation.events import Configured, Ruled, Said
+from ctxchat.conversation.events import MessageAdded, RuleChanged, SetupChanged
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.model import ModelChoice, Usage
 from ctxchat.conversation.request import Forecast, RequestRecord
@@ -75,16 +75,18 @@ def chat(messages: int, *, held: int = 10, tokens: int = 190) -> Path:
     async def fill(log: Log) -> None:
         with ScriptedServer() as server:
             model = await connect(replace(MODEL, base_url=server.base_url()), Config(), lambda *_: None)
-        log.append(Configured(Setup(MODEL, budget=64_000)))
+        log.append(SetupChanged(Setup(MODEL, budget=64_000)))
         for id, text in enumerate(RULES, 1):
-            log.append(Ruled(Rule(id, text)))
+            log.append(RuleChanged(Rule(id, text)))
         for number, text in enumerate(texts(messages, tokens), 1):
             left, answers = messages - number, number % 2 == 0
             with log.together():
                 request = (
                     _request(log, model) if answers and (left < 60 or not left % _REQUEST_EVERY) else None
                 )
-                log.append(Said(Message(number, "assistant" if answers else "user", text, request=request)))
+                log.append(
+                    MessageAdded(Message(number, "assistant" if answers else "user", text, request=request))
+                )
                 if left >= held and (left - held) % _CUT_EVERY == 0:
                     _cut(log)
         await model.aclose()
@@ -126,6 +128,8 @@ def many_sessions() -> Path:
         for _ in range(1000):
             with closing(store.create()) as log, log.together():
                 for number in range(1, 1001):
-                    log.write(Said(Message(number, ("assistant", "user")[number % 2], language().say(30))))
+                    log.write(
+                        MessageAdded(Message(number, ("assistant", "user")[number % 2], language().say(30)))
+                    )
 
     return _kept("million", fill)

@@ -11,7 +11,7 @@ from random import Random
 
 from benchmarks.speed import chats, peers
 from benchmarks.speed.rig import CTXCHAT, Rig, median
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.store.sessions import Store
 from tests.support.chats import Chats, asks_for_summary, do
 
@@ -61,13 +61,13 @@ async def _grow(rig: Rig) -> dict[int, float]:
     os.environ["CTXCHAT_HOME"] = str(home := rig.home())
     random, opened, ratios = Random(5), Chats(rig.server), {}
     rig.server.respond = lambda seen: chats.language().say(100 if asks_for_summary(seen) else 150)
-    chat = opened.start(Start(pins=chats.RULES))
+    chat = opened.start(ChatOptions(pins=chats.RULES))
     for turn in range(1, 5001):
         await do(chat, chats.language().say(random.randint(10, 50)) + "?")
         rig.server.requests.clear()
         if turn in (500, 5000):
-            chat.log.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
-            text = sum(len(message.text.encode()) for message in chat.log.messages())
+            chat.session.log.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+            text = sum(len(message.text.encode()) for message in chat.session.log.messages())
             ratios[turn] = (home / "sessions.db").stat().st_size / text
     await opened.aclose()
     return ratios

@@ -4,17 +4,15 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ctxchat.chat import attaching
-from ctxchat.chat.attaching import Attachment
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.session import SessionView
 from ctxchat.context import cuts, labels, policies
-from ctxchat.context.assemble import assemble
+from ctxchat.context.addenda import as_sent
+from ctxchat.context.assemble import assemble, attachment_tokens
 from ctxchat.context.budget import Budget
 from ctxchat.context.cache import reread
 from ctxchat.context.cuts import Plan
-from ctxchat.context.riders import as_sent
-from ctxchat.conversation.events import Said
-from ctxchat.conversation.message import Document, Image, Message
+from ctxchat.conversation.events import MessageAdded
+from ctxchat.conversation.message import Attachment, user_message
 from ctxchat.conversation.model import Cost, ModelChoice, Usage
 from ctxchat.conversation.state import State, step
 from ctxchat.conversation.working_set import Block, WorkingSet
@@ -24,18 +22,20 @@ from ctxchat.text import counted
 _MOST_PREVIEWED = 5000  # messages; an import may leave far more uncut
 
 
-def price(chat: Chat, model: ModelChoice, tokens: int, cached: int = 0, output: int = 0) -> Cost | None:
-    return cost_of(model, chat.services.config, Usage(tokens, cached, output_tokens=output), time.time())
+def price(
+    session: SessionView, model: ModelChoice, tokens: int, cached: int = 0, output: int = 0
+) -> Cost | None:
+    return cost_of(model, session.config, Usage(tokens, cached, output_tokens=output), time.time())
 
 
-def cache_cost(chat: Chat, before: State, after: State) -> str:
+def cache_cost(session: SessionView, before: State, after: State) -> str:
     """A sentence on what a change makes the next request read afresh."""
-    new = assemble(after, chat.caller.scale(after.setup.model))
+    new = assemble(after, session.scale(after.setup.model))
     switched = before.setup.model != after.setup.model
     tokens = new.tokens if switched else reread(assemble(before), new)
-    if not tokens or not len(chat.log.requests):
+    if not tokens or not len(session.log.requests):
         return ""
-    full, hit = price(chat, after.setup.model, tokens), price(chat, after.setup.model, tokens, tokens)
+    full, hit = price(session, after.setup.model, tokens), price(session, after.setup.model, tokens, tokens)
     extra = (
         f", ~{labels.dollars(full.dollars - hit.dollars)} more than from the cache"
         if full and hit and full.dollars > hit.dollars
@@ -45,7 +45,7 @@ def cache_cost(chat: Chat, before: State, after: State) -> str:
 
 
 @dataclass(frozen=True)
-class Next:
+class RequestPreview:
     """The next request, were the draft sent now."""
 
     added: tuple[Block, ...]  # beyond the last chat request; the draft's have no message number
@@ -58,13 +58,13 @@ class Next:
 
 def next_request(
     state: State, budget: Budget, last: WorkingSet | None, draft: str, files: Sequence[Attachment]
-) -> Next:
+) -> RequestPreview:
     """`last` is the last chat request. It takes values only, so that a thread can do the counting."""
     if len(state.entries) > _MOST_PREVIEWED:
         note = (
             f"{len(state.entries):,} messages are far over the budget: sending will offer to summarise them."
         )
-        return Next((), 0, 0, budget, note, WorkingSet())
+        return RequestPreview((), 0, 0, budget, note, WorkingSet())
     asked = _asking(state, draft, files)
     working_set = assemble(as_sent(asked, budget), budget.scale)
     sent = {(block.role, block.text, block.message) for block in last.blocks} if last else set()
@@ -74,16 +74,14 @@ def next_request(
         if (block.role, block.text, block.message) not in sent
     )
     drafted = sum(block.tokens for block in added if block.message is None and block.kind == "message")
-    drafted += sum(map(attaching.tokens, files))
+    drafted += sum(map(attachment_tokens, files))
     plan = policies.plan_cut(asked, budget)
     cut = _in_words(asked, plan, budget) if plan else ""
-    return Next(added, working_set.tokens, budget.scaled(drafted), budget, cut, working_set)
+    return RequestPreview(added, working_set.tokens, budget.scaled(drafted), budget, cut, working_set)
 
 
 def _asking(state: State, draft: str = "", files: Sequence[Attachment] = ()) -> State:
-    documents = tuple(each for each in files if isinstance(each, Document))
-    images = tuple(each for each in files if isinstance(each, Image))
-    return step(state, Said(Message(state.latest + 1, "user", draft, documents, images)))
+    return step(state, MessageAdded(user_message(state.latest + 1, draft, files)))
 
 
 def _in_words(state: State, plan: Plan, budget: Budget) -> str:
@@ -97,7 +95,7 @@ def _in_words(state: State, plan: Plan, budget: Budget) -> str:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class PolicyOutlook:
     """What one policy would do to this chat."""
 
     policy: str
@@ -108,9 +106,9 @@ class Outlook:
     cost: Cost | None  # of the next request, with the call for a summary
 
 
-def outlooks(chat: Chat) -> tuple[str, list[Outlook]]:
+def outlooks(session: SessionView) -> tuple[str, list[PolicyOutlook]]:
     """A heading, and each policy's outlook. A chat within its budget is shown as if it had reached it."""
-    state, budget = _asking(chat.state), chat.budget
+    state, budget = _asking(session.state), session.budget
     now = assemble(state, budget.scale)
     heading = f"At the budget of {budget.tokens:,} tokens, with {counted(len(state.entries) - 1, 'message')}:"
     if now.tokens <= budget.tokens:
@@ -129,6 +127,6 @@ def outlooks(chat: Chat) -> tuple[str, list[Outlook]]:
         after = assemble(left, budget.scale)
         tokens, afresh = after.tokens + summary, reread(now, after) + summary
         asking = now.tokens if summary else 0  # the call for the summary reads the cached prefix
-        cost = price(chat, state.setup.model, tokens + asking, tokens - afresh + asking, summary)
-        found.append(Outlook(name, policy.help, len(left.entries) - 1, tokens, afresh, cost))
+        cost = price(session, state.setup.model, tokens + asking, tokens - afresh + asking, summary)
+        found.append(PolicyOutlook(name, policy.help, len(left.entries) - 1, tokens, afresh, cost))
     return heading, found

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.request import RequestRecord
-from ctxchat.conversation.rule import Mark, Rule
-from ctxchat.conversation.transcript import Item
+from ctxchat.conversation.rule import CheckResult, Rule
 from ctxchat.errors import CtxchatError
 
 Approval = Literal["once", "chat", "always", "no"]
@@ -22,17 +22,18 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Changed:
+class SessionChanged:
     """Events were added: the transcript may have grown, and the state has moved on."""
 
 
 @dataclass(frozen=True)
-class Switched:
+class SessionSwitched:
     """The chat is on another session or branch, or its text was erased: nothing shown still holds."""
 
 
 @dataclass(frozen=True)
-class Streaming:
+class ReplyStreamed:
+    number: int  # of the reply
     text: str  # what has just been added to the reply's text
     so_far: Callable[[], Item]
 
@@ -43,14 +44,14 @@ class Streaming:
 
 
 @dataclass(frozen=True)
-class Replied:
+class ReplyEnded:
     """A reply has ended, well or badly, and is stored."""
 
     item: Item
 
 
 @dataclass(frozen=True)
-class Requested:
+class RequestUpdated:
     """A request's record: as it is sent, when its usage comes early, and when it is `done`."""
 
     record: RequestRecord
@@ -58,7 +59,7 @@ class Requested:
 
 
 @dataclass(frozen=True)
-class Status:
+class StatusChanged:
     """What is being waited for; "" when nothing is."""
 
     text: str = ""
@@ -72,11 +73,13 @@ class Notice:
     offers: tuple[Offer, ...] = ()
 
 
-Update = Changed | Switched | Streaming | Replied | Requested | Status | Notice
+Update = (
+    SessionChanged | SessionSwitched | ReplyStreamed | ReplyEnded | RequestUpdated | StatusChanged | Notice
+)
 
 
 @dataclass(frozen=True)
-class Asking:
+class ApprovalRequest:
     """A tool call that waits for approval."""
 
     tool: str  # SERVER/NAME
@@ -92,11 +95,22 @@ class Outcome:
     output: str | None = None  # a command's text
     error: CtxchatError | None = None
     requests: list[RequestRecord] = field(default_factory=list)
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[CheckResult, ...] = ()
     offers: tuple[Offer, ...] = ()
     unanswered: bool = False  # the message failed before any reply came, so its draft should come back
     finish: Finish | None = None  # how the reply ended; None for a command or an error
     quit: bool = False
+
+
+@dataclass(frozen=True)
+class Completion:
+    """One way to finish what is being typed."""
+
+    start: int  # `text` replaces what lies between this offset and the cursor
+    text: str
+    label: str
+    help: str = ""
+    runs: bool = False  # a complete command that needs no argument
 
 
 class Host:
@@ -105,7 +119,7 @@ class Host:
     def notify(self, update: Update) -> None:
         """Called from the event loop, and often: it must be quick."""
 
-    async def approve(self, asking: Asking) -> Approval:
+    async def approve(self, asking: ApprovalRequest) -> Approval:
         return "no"
 
     async def confirm(self, question: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.session import Session
 from ctxchat.context.losses import removed_lines
 from ctxchat.conversation.message import Document
 from ctxchat.conversation.setup import Setup
@@ -18,34 +18,34 @@ LIMIT = 1_000_000
 _PROSE = (".md", ".mdc", ".markdown", ".rules", ".cursorrules", ".clinerules", ".windsurfrules")
 
 
-def with_project(chat: Chat, setup: Setup, *, new: bool = False) -> Setup:
+def with_project(session: Session, setup: Setup, *, new: bool = False) -> Setup:
     """The setup with its project's file as it is now. Call it only at a break.
 
     A new chat belongs to the working folder, and keeps that project wherever it is resumed.
     """
-    if not chat.reads_project:
+    if not session.defaults.reads_project:
         return setup
     try:
         if new:
             setup = replace(setup, project_folder=storable(str(Path.cwd().resolve())))
         folder = Path(setup.project_folder)
         # An imported file could name any folder.
-        trusted = new or not chat.log.origin or folder == Path.cwd().resolve()
+        trusted = new or not session.log.origin or folder == Path.cwd().resolve()
         if not (setup.project_folder and trusted and folder.is_dir()):
             return setup
         path = next((folder / name for name in NAMES if (folder / name).is_file()), None)
         if path and str(path) in setup.withheld:
             return setup
-        text = read_text(_checked(path), LIMIT, partial(chat.notice, once=True)).strip() if path else ""
+        text = read_text(_checked(path), LIMIT, partial(session.notice, once=True)).strip() if path else ""
     except (CtxchatError, OSError) as error:
-        chat.notice(f"The project's instructions were not read. {error}", warning=True, once=True)
+        session.notice(f"The project's instructions were not read. {error}", warning=True, once=True)
         return setup
     project = Document(path.name, text) if path and text else None
     if project != setup.project and not new:
         gone = removed_lines(setup.project.text if setup.project else "", text)
         lost = f' The model is no longer told "{one_line(gone[0], 60)}"' if gone else ""
         more = f" and {counted(len(gone) - 1, 'more line')}" if len(gone) > 1 else ""
-        chat.notice(f"The project's instructions have changed.{lost}{more}", warning=bool(gone))
+        session.notice(f"The project's instructions have changed.{lost}{more}", warning=bool(gone))
     return replace(setup, project=project)
 
 

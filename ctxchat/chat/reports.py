@@ -80,7 +80,7 @@ def request_text(session: Reader, record: RequestRecord, *, whole: bool) -> str:
             f"{miss(session, record)}). Cost: {labels.cost(record.cost)}."
         ),
         "The server reports reading far less than was sent: it truncated the prompt." * record.truncated,
-        "The server's counts cannot be right." * record.absurd,
+        "The server's counts cannot be right." * record.usage_implausible,
         record.error,
         record.remark,
     ]

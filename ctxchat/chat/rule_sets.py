@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+import tomli_w
+
 from ctxchat.conversation.rule import Guard, Rule
 from ctxchat.errors import CtxchatError
+from ctxchat.rules.checks import checks_of, parse_check
 from ctxchat.settings import paths
 from ctxchat.settings.config import check_values
 from ctxchat.settings.files import read_toml, write_private
@@ -45,8 +48,6 @@ def load_rule_set(name: str) -> list[Rule]:
 
 
 def _rule(entry: Any, path: Path) -> Rule:
-    from ctxchat.rules.checks import checks_of, parse_check
-
     values = check_values(entry, RULE, path, "rules.")
     if not values.get("text", "").strip():
         raise CtxchatError("config", f'{path}: every rule needs text = "…".')
@@ -68,8 +69,6 @@ def _rule(entry: Any, path: Path) -> Rule:
 
 
 def save_rule_set(name: str, rules: Sequence[Rule]) -> Path:
-    import tomli_w
-
     path = _path(name)
     if path.exists():
         header, _, rest = read_text(path).partition("\n")

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from ctxchat.conversation.model import ModelChoice, ModelProfile
 from ctxchat.providers.connect import connect, describe
@@ -10,9 +9,8 @@ from ctxchat.providers.model import Model
 from ctxchat.settings import paths
 from ctxchat.settings.config import Config
 from ctxchat.store.sessions import Store
-
-if TYPE_CHECKING:
-    from ctxchat.tools.hub import Hub
+from ctxchat.tools.hub import Hub
+from ctxchat.tools.mcp_config import read_servers
 
 
 class Services:
@@ -52,14 +50,11 @@ class Services:
         if model := self._models.pop(choice, None):
             await model.aclose()
 
-    async def tool_hub(self, reserved: Iterable[str], *, again: bool = False) -> "Hub | None":
+    async def tool_hub(self, reserved: Iterable[str], *, again: bool = False) -> Hub | None:
         """The MCP servers, started on first need; None where none is configured. `again` rereads mcp.json."""
         if again:
             await self._close_hub()
         if self.hub is None and self._mcp and paths.mcp_file().exists():
-            from ctxchat.tools.hub import Hub
-            from ctxchat.tools.mcp_config import read_servers
-
             self.hub = Hub(read_servers(), reserved)
             self._starting = asyncio.create_task(self.hub.start())
         if self._starting:

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from ctxchat import __version__
 from ctxchat.cli import SUBCOMMANDS, subcommand
 from ctxchat.cli.flags import chat_flags, session_flags, start_from
 from ctxchat.errors import UsageError
 from ctxchat.text import one_line, storable
+from ctxchat.version import __version__
 
 
 class _Root(click.Command):

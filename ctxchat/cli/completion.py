@@ -1,17 +1,8 @@
 """`ctxchat completion`: Tab completion for a shell."""
 
 import click
-from click.shell_completion import shell_complete
 
-from ctxchat.cli import SUBCOMMANDS, subcommand
-from ctxchat.cli.chat import chat
-from ctxchat.cli.routing import COMPLETE_VARIABLE
-
-
-def complete(instruction: str) -> int:
-    flags = [each for each in chat.params if isinstance(each, click.Option)]
-    group = click.Group("ctxchat", {name: subcommand(name) for name in SUBCOMMANDS}, params=[*flags])
-    return shell_complete(group, {}, "ctxchat", COMPLETE_VARIABLE, instruction)
+from ctxchat.cli.routing import complete
 
 
 @click.command()

@@ -12,10 +12,9 @@ from ctxchat.settings.table import CHAT, POLICIES, PROVIDER, THINKING, WIRES, Se
 from ctxchat.text import storable
 
 if TYPE_CHECKING:
-    from ctxchat.chat.start import Start
+    from ctxchat.chat.opening import ChatOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
-_CONNECTION = {"base_url": "base_url", "key_env": "key_env", "wire": "wire", "context_window": "window"}
 
 
 class _Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -120,8 +119,8 @@ def session_flags(function: F) -> F:
     )(function)
 
 
-def start_from(options: Mapping[str, Any]) -> "Start":
-    from ctxchat.chat.start import Start
+def start_from(options: Mapping[str, Any]) -> "ChatOptions":
+    from ctxchat.chat.opening import ChatOptions
 
     session = options.get("resume", None)
     if options.get("last"):
@@ -134,18 +133,16 @@ def start_from(options: Mapping[str, Any]) -> "Start":
         raise UsageError("--fork copies a session. Name it with -c or -r.")
     if options.get("no_save") and session:
         raise UsageError("--no-save starts a chat that is never stored, so it cannot resume one.")
-    settings = {name: options[name] for name in CHAT if options.get(name) is not None and name != "bare"}
-    if options.get("bare"):
-        settings = {"bare": True, "remind": "auto"} | settings
-    return Start(
-        settings,
-        {field: options[name] for name, field in _CONNECTION.items() if options.get(name) is not None},
-        options.get("profile"),
-        options.get("pin", ()),
-        options.get("enforce", ()),
-        options.get("files", ()),
-        options.get("allow_tool", ()),
-        session,
-        options.get("fork", False),
-        not options.get("no_save"),
+    return ChatOptions.from_arguments(
+        profile=options.get("profile"),
+        pins=options.get("pin", ()),
+        enforce=options.get("enforce", ()),
+        files=options.get("files", ()),
+        allow_tools=options.get("allow_tool", ()),
+        resume=session,
+        fork=options.get("fork", False),
+        save=not options.get("no_save"),
+        project=True,
+        mentions=True,
+        **{name: options.get(name) for name in CHAT | PROVIDER} | {"bare": options.get("bare") or None},
     )

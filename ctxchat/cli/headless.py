@@ -5,21 +5,20 @@ import signal
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.host import Approval, Asking, Host, Notice, Status, Update
-from ctxchat.chat.start import Start, open_chat, open_services
+from ctxchat.chat.api import Chat
+from ctxchat.chat.host import Approval, ApprovalRequest, Host, Notice, StatusChanged, Update
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.cli import output
-from ctxchat.context import tokens
 
 
 class Headless(Host):
     def notify(self, update: Update) -> None:
         if isinstance(update, Notice):
             output.say(update.text)
-        elif isinstance(update, Status):
+        elif isinstance(update, StatusChanged):
             output.progress(update.text, update.fraction)
 
-    async def approve(self, asking: Asking) -> Approval:
+    async def approve(self, asking: ApprovalRequest) -> Approval:
         why = (
             f"rule {asking.rule.id} says to ask first, and nobody is here to ask"
             if asking.rule
@@ -29,7 +28,7 @@ class Headless(Host):
         return "no"
 
 
-def run_chat(start: Start, host: Host, work: Callable[[Chat], Awaitable[int]]) -> None:
+def run_chat(start: ChatOptions, work: Callable[[Chat], Awaitable[int]]) -> None:
     """Open a chat, do the work and exit with its status. A signal stops it with the reply so far saved."""
     stopped_by = signal.SIGINT
 
@@ -44,18 +43,12 @@ def run_chat(start: Start, host: Host, work: Callable[[Chat], Awaitable[int]]) -
             with suppress(AttributeError, NotImplementedError):  # Windows
                 number = getattr(signal, name)
                 asyncio.get_running_loop().add_signal_handler(number, stop, asyncio.current_task(), number)
-        services = open_services(start)
         try:
-            chat = open_chat(services, start, host)
-            try:
+            async with Chat.opened(start, Headless()) as chat:
                 return await work(chat)
-            finally:
-                await chat.aclose()
         finally:
-            await services.aclose()
             output.end_progress()
 
-    tokens.preload()
     try:
         status = asyncio.run(run())
     except asyncio.CancelledError:

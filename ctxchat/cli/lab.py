@@ -84,14 +84,14 @@ def _run(name: str, as_json: bool, given: Mapping[str, Any]) -> None:
 
 
 async def _conduct(name: str, given: Mapping[str, Any]) -> "LabReport | None":
+    from ctxchat.chat.opening import open_services, setup_from
     from ctxchat.chat.rule_sets import load_rule_set
-    from ctxchat.chat.start import open_services, setup_from
     from ctxchat.cli.headless import Headless
     from ctxchat.conversation.setup import Setup
     from ctxchat.lab.plan import make_plan
     from ctxchat.lab.runner import conduct
 
-    class Asking(Headless):
+    class ApprovalRequest(Headless):
         async def confirm(self, question: str) -> bool:
             return _agreed(question)
 
@@ -106,8 +106,8 @@ async def _conduct(name: str, given: Mapping[str, Any]) -> "LabReport | None":
         sets = [rule.text for each in settings.get("rule_sets", ()) for rule in load_rule_set(each)]
         job = job_from(name, given, models, settings, [*settings.get("rules", ()), *sets, *start.pins])
         if not given["plan"]:
-            return await conduct(services, job, Asking())
-        output.write("\n".join((await make_plan(services, job, Asking())).lines()) + "\n")
+            return await conduct(services, job, ApprovalRequest())
+        output.write("\n".join((await make_plan(services, job, ApprovalRequest())).lines()) + "\n")
         return None
     finally:
         await services.aclose()

@@ -56,7 +56,7 @@ def _print(name: str, options: dict[str, Any]) -> None:
     import asyncio
 
     from ctxchat.chat.host import Outcome
-    from ctxchat.chat.start import open_services
+    from ctxchat.chat.opening import open_services
     from ctxchat.cli.headless import Headless
     from ctxchat.errors import CtxchatError
     from ctxchat.lab.lessons.lesson import load, path_of
@@ -82,7 +82,7 @@ def _print(name: str, options: dict[str, Any]) -> None:
 
             player = Player(lesson, chat, start, submit)
             try:
-                show(f"{lesson.title} · {counted(len(lesson.step), 'step')} · {chat.setup.model.name}\n")
+                show(f"{lesson.title} · {counted(len(lesson.step), 'step')} · {chat.view.setup.model.name}\n")
                 while player.upcoming:
                     card = await player.advance()
                     if card.failed:

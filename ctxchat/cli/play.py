@@ -3,19 +3,20 @@
 import asyncio
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ctxchat.chat.lines import parse_command
+from ctxchat.chat.api import Chat
+from ctxchat.chat.commands.base import parse_command
+from ctxchat.chat.host import Outcome
 from ctxchat.cli import output
 from ctxchat.cli.flags import chat_flags, session_flags, start_from
+from ctxchat.cli.headless import run_chat
+from ctxchat.context import tokens
 from ctxchat.errors import CtxchatError
+from ctxchat.lab.commands import COMMANDS
 from ctxchat.text import read_text
-
-if TYPE_CHECKING:
-    from ctxchat.chat.chat import Chat
-    from ctxchat.chat.host import Outcome
 
 LONGEST_SCRIPT = 200_000_000  # bytes
 
@@ -30,20 +31,17 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
 
     In a .jsonl file each line is a JSON string; - is stdin. It goes on after an error, and then exits 1.
     """
-    from ctxchat.chat.host import Outcome
-    from ctxchat.cli.headless import Headless, run_chat
-    from ctxchat.lab.commands import COMMANDS
-
+    tokens.preload()
     start = start_from(options)
     text = (
         output.read_stdin(LONGEST_SCRIPT) if str(file) == "-" else read_text(file, LONGEST_SCRIPT, output.say)
     )
 
-    async def work(chat: "Chat") -> int:
-        chat.extra_commands += COMMANDS
+    async def work(chat: Chat) -> int:
+        chat.commands.add(*COMMANDS)
         failed = False
         for number, line in enumerate(text.split("\n"), 1):
-            requests, latest = len(chat.caller.finished), chat.state.latest
+            requests, latest = len(chat.session.calls), chat.view.state.latest
             try:
                 line = _unpacked(line, f"{file}, line {number}") if file.suffix.lower() == ".jsonl" else line
                 if not line.strip():
@@ -55,9 +53,9 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
                 if as_json and not parse_command(line):
                     output.write_json(_as_json(chat, line, _cancelled(chat, requests, latest)))
                 raise
-            seen = len(chat.caller.finished)
-            await chat.settle()
-            outcome.requests += chat.caller.finished[seen:]
+            seen = len(chat.session.calls)
+            await chat.session.settle()
+            outcome.requests += chat.session.calls[seen:]
             failed |= outcome.error is not None
             if as_json:
                 output.write_json(_as_json(chat, line, outcome))
@@ -72,16 +70,14 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
                 break
         return int(failed)
 
-    run_chat(start, Headless(), work)
+    run_chat(start, work)
 
 
-def _cancelled(chat: "Chat", requests: int, latest: int) -> "Outcome":
+def _cancelled(chat: Chat, requests: int, latest: int) -> Outcome:
     """What had come of a message when a signal stopped it. The counts are from before it was sent."""
-    from ctxchat.chat.host import Outcome
-
-    last = next(chat.log.messages(backwards=True), None)
+    last = next(chat.view.log.messages(backwards=True), None)
     reply = last.text if last and last.number > latest and last.role == "assistant" else ""
-    return Outcome(reply, requests=chat.caller.finished[requests:], finish="cancelled")
+    return Outcome(reply, requests=chat.session.calls[requests:], finish="cancelled")
 
 
 def _unpacked(line: str, place: str) -> str:
@@ -96,11 +92,11 @@ def _unpacked(line: str, place: str) -> str:
     return value
 
 
-def _as_json(chat: "Chat", line: str, outcome: "Outcome") -> dict[str, Any]:
+def _as_json(chat: Chat, line: str, outcome: Outcome) -> dict[str, Any]:
     verdicts = {mark.rule: "kept" if mark.kept else "broken" for mark in outcome.marks}
     return {
         "input": line,
-        "session": chat.log.name,
+        "session": chat.view.log.name,
         "reply": outcome.reply,
         "output": outcome.output,
         "finish": outcome.finish,
@@ -121,6 +117,6 @@ def _as_json(chat: "Chat", line: str, outcome: "Outcome") -> dict[str, Any]:
         ],
         "rules": [
             {"id": rule.id, "text": rule.text, "state": rule.status, "verdict": verdicts.get(rule.id)}
-            for rule in chat.state.active
+            for rule in chat.view.state.active
         ],
     }

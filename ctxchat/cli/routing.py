@@ -3,6 +3,7 @@
 import os
 
 import click
+from click.shell_completion import shell_complete
 
 from ctxchat.cli import SUBCOMMANDS, subcommand
 from ctxchat.cli.chat import chat
@@ -14,8 +15,6 @@ COMPLETE_VARIABLE = "_CTXCHAT_COMPLETE"
 
 def dispatch(arguments: list[str]) -> int:
     if instruction := os.environ.get(COMPLETE_VARIABLE):
-        from ctxchat.cli.completion import complete
-
         return complete(instruction)
     command: click.Command = chat
     name = "ctxchat"
@@ -36,6 +35,12 @@ def dispatch(arguments: list[str]) -> int:
     except click.exceptions.Exit as done:
         return done.exit_code
     return 0
+
+
+def complete(instruction: str) -> int:
+    flags = [each for each in chat.params if isinstance(each, click.Option)]
+    group = click.Group("ctxchat", {name: subcommand(name) for name in SUBCOMMANDS}, params=[*flags])
+    return shell_complete(group, {}, "ctxchat", COMPLETE_VARIABLE, instruction)
 
 
 def _first_word(arguments: list[str]) -> int | None:

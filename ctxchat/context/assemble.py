@@ -5,15 +5,19 @@ from functools import lru_cache
 from itertools import groupby
 
 from ctxchat.context import wording
-from ctxchat.context.tokens import count, image_tokens
-from ctxchat.conversation.cut import Entry, Head, Line, LineKind
-from ctxchat.conversation.message import Reasoning, ToolSpec
+from ctxchat.context.tokens import bytes_per_token, count, exact_count, image_tokens
+from ctxchat.conversation.cut import Entry, Head, PromptLine, PromptLineKind
+from ctxchat.conversation.message import Attachment, Image, Reasoning, ToolSpec
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State
 from ctxchat.conversation.working_set import Block, BlockKind, WorkingSet
 
 FRAME = 4  # tokens that a chat template spends on marking out a message
-_RIDERS: dict[LineKind, BlockKind] = {"reminder": "reminder", "breach": "reminder", "retrieved": "retrieved"}
+_ADDENDA: dict[PromptLineKind, BlockKind] = {
+    "reminder": "reminder",
+    "breach": "reminder",
+    "retrieved": "retrieved",
+}
 
 
 def assemble(state: State, scale: float = 1.0) -> WorkingSet:
@@ -31,11 +35,15 @@ def tokens_of(state: State, entries: Sequence[Entry]) -> int:
 def forget() -> None:
     """Let go of the texts that are remembered with their counts."""
     _entry_blocks.cache_clear()
-    count.cache_clear()
+    exact_count.cache_clear()
 
 
 def tool_tokens(tool: ToolSpec) -> int:
     return count(tool.name) + count(tool.description) + count(tool.schema) + 3 * FRAME
+
+
+def attachment_tokens(file: Attachment) -> int:
+    return image_tokens(file) if isinstance(file, Image) else count(wording.document(file))
 
 
 def instruction(text: str) -> Block:
@@ -68,7 +76,7 @@ def head_blocks(head: Head) -> Iterator[Block]:
         yield Block("notes" if kind == "note" else "rules", "user", text, count(text) + 1)
 
 
-def _grouped(lines: Sequence[Line]) -> Iterator[tuple[LineKind, str]]:
+def _grouped(lines: Sequence[PromptLine]) -> Iterator[tuple[PromptLineKind, str]]:
     for kind, group in groupby(lines, lambda line: line.kind):
         yield kind, wording.lines(kind, list(group))
 
@@ -76,19 +84,22 @@ def _grouped(lines: Sequence[Line]) -> Iterator[tuple[LineKind, str]]:
 def entry_blocks(state: State, entry: Entry) -> tuple[Block, ...]:
     reasoning, setup = entry.message.reasoning, state.setup
     if reasoning:
-        fresh = entry.number > state.broken_at
-        # Signed thinking is bound to all that came before it. Plain thinking is demanded back with its calls.
-        wanted = (
-            (setup.tools and (fresh or entry.message.calls))
-            if reasoning.plain
-            else reasoning.opaque and fresh
-        )
+        since_break = entry.number > state.broken_at
+        if reasoning.plain:
+            # Services such as DeepSeek refuse a tool call that comes back without its reasoning.
+            wanted = bool(setup.tools and (since_break or entry.message.calls))
+        else:
+            # A signature covers everything before it in the request, so a break makes it invalid.
+            wanted = bool(reasoning.opaque and since_break)
         reasoning = reasoning if wanted and reasoning.model == setup.model.name else None
-    return _entry_blocks(entry, reasoning, setup.reads_images)
+    return _entry_blocks(entry, reasoning, setup.reads_images, bytes_per_token.get())
 
 
 @lru_cache(maxsize=4096)
-def _entry_blocks(entry: Entry, reasoning: Reasoning | None, reads_images: bool) -> tuple[Block, ...]:
+def _entry_blocks(
+    entry: Entry, reasoning: Reasoning | None, reads_images: bool, per_token: int
+) -> tuple[Block, ...]:
+    """`per_token` keeps the blocks that were sized by their bytes apart in the cache."""
     message, number = entry.message, entry.number
     blocks = []
     if message.role != "user":
@@ -104,8 +115,8 @@ def _entry_blocks(entry: Entry, reasoning: Reasoning | None, reads_images: bool)
             blocks.append(Block("attachment", "user", text, count(text) + 1, number))
     if message.role == "user":
         blocks += _own_block(entry, None)
-    for kind, text in _grouped(entry.riders):
-        blocks.append(Block(_RIDERS.get(kind, "rider"), "user", text, count(text) + 1, number))
+    for kind, text in _grouped(entry.addenda):
+        blocks.append(Block(_ADDENDA.get(kind, "rider"), "user", text, count(text) + 1, number))
     return tuple(blocks)
 
 

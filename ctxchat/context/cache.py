@@ -24,7 +24,7 @@ CAUSES: dict[Cause, str] = {
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierRequest:
     """A request that the cache may still hold."""
 
     record: RequestRecord
@@ -56,7 +56,7 @@ def shared(old: WorkingSet, new: WorkingSet) -> Shared:
 
 def forecast(
     new: WorkingSet,
-    earlier: Sequence[Earlier],
+    earlier: Sequence[EarlierRequest],
     terms: CacheTerms,
     *,
     model: str,
@@ -88,7 +88,7 @@ def forecast(
     return Forecast(max(0, tokens), cause, last.record.number, common.blocks, common.offset)
 
 
-def _cached(earlier: Earlier, new: WorkingSet, terms: CacheTerms, think: str) -> int:
+def _cached(earlier: EarlierRequest, new: WorkingSet, terms: CacheTerms, think: str) -> int:
     common = shared(earlier.working_set, new)
     blocks = list(new.blocks[: common.blocks])
     if terms.marked_only and (not common.extends or earlier.record.think != think):

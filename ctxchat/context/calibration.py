@@ -16,14 +16,14 @@ _MOST_OUTPUT = 1_000_000
 def appraised(
     record: RequestRecord, sent: WorkingSet, previous: RequestRecord | None, window: int | None
 ) -> RequestRecord:
-    """The record, marked absurd or truncated, or else with the correction that it teaches.
+    """The record, marked implausible or truncated, or else with the correction that it teaches.
 
     `previous` is the last request to this model that taught one; `window` is None where it is a guess.
     """
     usage, raw = record.usage, sent.raw_tokens
     reported = usage.input_tokens
     if not 0 <= (usage.output_tokens or 0) <= _MOST_OUTPUT or (usage.cached_tokens or 0) < 0:
-        return replace(record, absurd=True)
+        return replace(record, usage_implausible=True)
     if reported is None or not raw:
         return record
     # Services differ on whether old reasoning counts, and on what an image costs.
@@ -32,7 +32,7 @@ def appraised(
         for block in sent.blocks
     )
     if reported <= 0 or reported > ((window or 2_000_000) * 1.5 if unsure else 5 * raw + 3000):
-        return replace(record, absurd=True)
+        return replace(record, usage_implausible=True)
 
     before = previous.tokens / previous.scale if previous else 0.0
     # A correction learnt on a much shorter request is mostly the template's overhead.

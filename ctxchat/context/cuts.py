@@ -10,7 +10,7 @@ from ctxchat.context.losses import losses
 from ctxchat.context.tokens import clip
 from ctxchat.context.turns import flat, numbers, turns, unprotected
 from ctxchat.conversation.cut import Cut, CutKind, Entry, Head, Opening, Stub, Summary
-from ctxchat.conversation.events import Uncut
+from ctxchat.conversation.events import CutReversed
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State, step
 
@@ -128,7 +128,7 @@ def freed(state: State, plan: Plan, budget: Budget) -> int:
     return tokens_of(state, sources(state, plan, budget)) + sum(block.tokens for block in merged)
 
 
-def undo(cut: Cut, before: State, now: State) -> Uncut:
+def undo(cut: Cut, before: State, now: State) -> CutReversed:
     """The event that takes a cut back. `before` is the state that it was made in."""
     left = {entry.number: entry for entry in step(before, cut).entries}
     present = {entry.number: entry for entry in now.entries}
@@ -137,6 +137,6 @@ def undo(cut: Cut, before: State, now: State) -> Uncut:
         kept, current = left.get(entry.number), present.get(entry.number)
         if kept is None:
             entries.append(entry)
-        elif kept != entry and current:  # it gets its text and riders back, and keeps those added since
-            entries.append(replace(entry, riders=entry.riders + current.riders[len(kept.riders) :]))
-    return Uncut(tuple(entries), cut.number, before.head if cut.head else None, before.opening)
+        elif kept != entry and current:  # it gets its text and addenda back, and keeps those added since
+            entries.append(replace(entry, addenda=entry.addenda + current.addenda[len(kept.addenda) :]))
+    return CutReversed(tuple(entries), cut.number, before.head if cut.head else None, before.opening)

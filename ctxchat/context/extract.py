@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from ctxchat.context.facts import facts
-from ctxchat.context.presence import squeezed
 from ctxchat.context.tokens import clip, count
 from ctxchat.context.wording import CLIPPED
 from ctxchat.conversation.cut import Entry, Summary
 from ctxchat.conversation.rule import Rule
 from ctxchat.rules.sentences import sentences
+from ctxchat.text import squeezed
 
 NOTHING = "(nothing was kept)"
 _LONGEST = 60  # tokens of one sentence

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ctxchat.context import offload
+from ctxchat.context.addenda import addenda, with_addenda
 from ctxchat.context.assemble import assemble, tokens_of
 from ctxchat.context.budget import Budget
 from ctxchat.context.cuts import Plan, after, summary_allowance
 from ctxchat.context.register import due
-from ctxchat.context.riders import riders, riding
 from ctxchat.context.turns import Stretch, flat, removable, rounds, turns, unprotected
 from ctxchat.conversation.cut import CutKind, Stub
 from ctxchat.conversation.state import State
@@ -46,7 +46,7 @@ def stretch(state: State, budget: Budget) -> Budget:
 
 
 def _size(state: State, budget: Budget) -> int:
-    return assemble(riding(state, riders(state, budget))).raw_tokens
+    return assemble(with_addenda(state, addenda(state, budget))).raw_tokens
 
 
 def _compact(state: State, budget: Budget) -> Plan | None:
@@ -119,7 +119,7 @@ def last_resort(state: State, budget: Budget) -> Plan | None:
     """When a policy's cut has left the request over budget: the newest results, then the head itself."""
     if state.setup.policy == "full" or not state.entries:
         return None
-    if stretch(state, budget).holds(riding(state, due(state))):
+    if stretch(state, budget).holds(with_addenda(state, due(state))):
         return None
     current = turns(state.entries)[-1]
     if stubs := offload.notes(flat(rounds(current)[-1:]), budget.raw_room(state) // (8 * len(current))):

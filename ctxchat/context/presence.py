@@ -6,6 +6,7 @@ from typing import Literal
 
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.rules.sentences import sentences
+from ctxchat.text import squeezed
 
 _ALIKE = 0.6  # the share of a phrase's telling words that a rewording keeps
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
@@ -20,11 +21,6 @@ class Presence:
     verdict: Literal["sent", "paraphrased", "hidden", "absent"]  # hidden: an encrypted summary may hold it
     evidence: str = ""  # the summary's sentence, for a paraphrase
     blocks: tuple[int, ...] = ()  # the indexes of the blocks that hold it
-
-
-def squeezed(text: str) -> str:
-    """Without case or white space."""
-    return "".join(text.casefold().split()).replace("’", "'")
 
 
 def block_text(block: Block) -> str:

@@ -4,9 +4,12 @@ The table takes a few tenths of a second to load. Ask `fits` or `upper_bound` wh
 """
 
 import gzip
+import math
 import threading
 from binascii import a2b_base64
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
@@ -32,6 +35,7 @@ PIECES = "|".join(
 # tiktoken slows down on a long run with no break, and overflows its stack on a very long one.
 _SLICE = 2048  # characters
 
+bytes_per_token = ContextVar("bytes_per_token", default=0)  # 0 means that the table is used
 _lock = threading.Lock()
 _loaded: tiktoken.Encoding | None = None
 
@@ -39,6 +43,10 @@ _loaded: tiktoken.Encoding | None = None
 def preload() -> None:
     """Start loading the table in the background."""
     threading.Thread(target=_encoding, daemon=True).start()
+
+
+def loading() -> bool:
+    return _lock.locked()
 
 
 def loaded() -> bool:
@@ -68,8 +76,23 @@ def fits(text: str, limit: int) -> bool:
     return upper_bound(text) <= limit or count(text) <= limit
 
 
-@lru_cache(maxsize=4096)
+@contextmanager
+def by_bytes(per_token: int) -> Iterator[None]:
+    """Have `count` go by bytes, with no table. One byte a token gives an upper bound; four is usual."""
+    token = bytes_per_token.set(per_token)
+    try:
+        yield
+    finally:
+        bytes_per_token.reset(token)
+
+
 def count(text: str) -> int:
+    per_token = bytes_per_token.get()
+    return math.ceil(upper_bound(text) / per_token) if per_token else exact_count(text)
+
+
+@lru_cache(maxsize=4096)
+def exact_count(text: str) -> int:
     return sum(len(_encoding().encode_ordinary(part)) for part in _slices(text))
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ctxchat.conversation.cut import Author, Line, LineKind, Summary
+from ctxchat.conversation.cut import Author, PromptLine, PromptLineKind, Summary
 from ctxchat.conversation.message import Document, Image
 
 CLIPPED = " […]"
 CANCELLED = "The call was cancelled before it finished."
 
-_LINES: dict[LineKind, tuple[str, str]] = {  # a heading, and the form of each line
+_LINES: dict[PromptLineKind, tuple[str, str]] = {  # a heading, and the form of each line
     "rule": ("Standing rules, for every reply:", "- {text}"),
     # Under a longer heading a tiny model copies its last good reply, whatever the question.
     "reminder": ("Reminder:", "{text}"),
@@ -24,7 +24,7 @@ _SUMMARIES: dict[Author, str] = {
 }
 
 
-def lines(kind: LineKind, group: Sequence[Line]) -> str:
+def lines(kind: PromptLineKind, group: Sequence[PromptLine]) -> str:
     heading, form = _LINES[kind]
     return "\n".join((heading, *(form.format(text=line.text) for line in group)))
 

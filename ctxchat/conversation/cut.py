@@ -21,16 +21,16 @@ CutKind = Literal[
     "edit",
     "redact",
 ]
-LineKind = Literal["rule", "suggested", "revoked", "reminder", "breach", "note", "retrieved"]
+PromptLineKind = Literal["rule", "suggested", "revoked", "reminder", "breach", "note", "retrieved"]
 # "hidden" is an imported summary that is encrypted.
 Author = Literal["model", "extract", "user", "handoff", "imported", "hidden"]
 
 
 @dataclass(frozen=True)
-class Line:
+class PromptLine:
     """One thing that the model is told beside the chat: in the head, or riding on a message."""
 
-    kind: LineKind
+    kind: PromptLineKind
     id: int  # the rule's or note's number
     text: Words
 
@@ -59,7 +59,7 @@ class Head:
 
     opening: Opening | None = None
     summaries: tuple[Summary, ...] = ()
-    lines: tuple[Line, ...] = ()  # notes and the register as of the last cut
+    lines: tuple[PromptLine, ...] = ()  # notes and the register as of the last cut
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Entry:
     """A message as it stands in the working set."""
 
     message: Message
-    riders: tuple[Line, ...] = ()
+    addenda: tuple[PromptLine, ...] = ()
     stub: Words = ""  # sent in place of an offloaded result
 
     @property
@@ -89,7 +89,7 @@ class Cut:
     removed: tuple[int, ...] = ()
     offloaded: tuple[Stub, ...] = ()
     head: Head | None = None  # None leaves it as it was
-    folds: bool = False  # the register went into the head, so the turns that stay lose their riders
+    folds: bool = False  # the register went into the head, so the turns that stay lose their addenda
     summary: Summary | None = None  # the one made for this cut
     tokens_before: int = 0
     tokens_after: int = 0

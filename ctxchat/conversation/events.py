@@ -1,8 +1,8 @@
-"""The events that a session is a tree of."""
+"""The events that a session is a tree of, and the rows that they make in its transcript."""
 
 from dataclasses import dataclass
 
-from ctxchat.conversation.cut import Cut, Entry, Head, Line
+from ctxchat.conversation.cut import Cut, Entry, Head, PromptLine
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.setup import Setup
@@ -10,28 +10,28 @@ from ctxchat.conversation.stored import Words
 
 
 @dataclass(frozen=True)
-class Said:
+class MessageAdded:
     message: Message
     stub: Words = ""  # for a result that is offloaded as it arrives
 
 
 @dataclass(frozen=True)
-class Rode:
-    """Riders joined a message, and stay on it."""
+class AddendaAttached:
+    """Addenda joined a message, and stay on it."""
 
     message: int
-    riders: tuple[Line, ...]
+    addenda: tuple[PromptLine, ...]
 
 
 @dataclass(frozen=True)
-class Ruled:
+class RuleChanged:
     """A rule was added or changed."""
 
     rule: Rule
 
 
 @dataclass(frozen=True)
-class Noted:
+class NoteChanged:
     """A note was added, changed or, with no text, removed."""
 
     id: int
@@ -39,7 +39,7 @@ class Noted:
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeepChanged:
     """A message was protected from cuts, or released."""
 
     message: int
@@ -47,7 +47,7 @@ class Kept:
 
 
 @dataclass(frozen=True)
-class Uncut:
+class CutReversed:
     """Entries came back into the working set. Later turns stay."""
 
     entries: tuple[Entry, ...]
@@ -57,8 +57,27 @@ class Uncut:
 
 
 @dataclass(frozen=True)
-class Configured:
+class SetupChanged:
     setup: Setup
 
 
-Event = Said | Rode | Ruled | Noted | Kept | Cut | Uncut | Configured
+Event = (
+    MessageAdded
+    | AddendaAttached
+    | RuleChanged
+    | NoteChanged
+    | KeepChanged
+    | Cut
+    | CutReversed
+    | SetupChanged
+)
+
+
+@dataclass(frozen=True)
+class Item:
+    """One row of a branch's transcript: a message, or the divider of a cut or of its undoing."""
+
+    position: int  # from 0, along the branch
+    event: int  # its id in the store
+    value: Message | Cut | CutReversed
+    time: float = 0.0

@@ -1,9 +1,10 @@
 """Messages and their parts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from ctxchat.conversation.rule import Mark
+from ctxchat.conversation.rule import CheckResult
 from ctxchat.conversation.stored import Words
 
 Role = Literal["user", "assistant", "tool"]
@@ -26,6 +27,9 @@ class Document:
 
     name: Words
     text: Words
+
+
+Attachment = Document | Image
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,21 @@ class Message:
     ending: Ending = "complete"  # "failed" on a tool result marks it as an error
     model: str = ""
     request: int | None = None
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[CheckResult, ...] = ()
     phase: str = ""  # the Responses wire wants this back
     # Tool results
     call_id: str = ""
     tool: str = ""
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        return (*self.documents, *self.images)
+
+
+def user_message(number: int, text: str, attachments: Iterable[Attachment] = ()) -> Message:
+    files = list(dict.fromkeys(attachments))
+    documents = tuple(each for each in files if isinstance(each, Document))
+    return Message(number, "user", text, documents, tuple(each for each in files if isinstance(each, Image)))
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class RequestRecord:
     usage: Usage = Usage()
     cost: Cost | None = None
     truncated: bool = False  # the server reports reading far less than was sent
-    absurd: bool = False  # the server's counts cannot be true, so nothing is derived from them
+    usage_implausible: bool = False  # the server's counts cannot be true, so nothing is derived from them
     learnt_scale: float | None = None  # the correction that its report taught
     digest: str = ""  # of the body, so that a summary is never asked for twice
     remark: Words = ""  # the choices behind it: what retrieval picked, what a sub-agent was not told
@@ -45,10 +45,15 @@ class RequestRecord:
     answer: Words = ""  # the text that came back, where no message holds it
 
     @property
+    def was_read(self) -> bool:
+        """False for a request that the server refused, which it neither cached nor charged for."""
+        return self.ending != "failed" or self.usage.input_tokens is not None
+
+    @property
     def hit_rate(self) -> float | None:
         """The share of the prompt that the server says it read from its cache."""
         usage = self.usage
-        if self.absurd or usage.cached_tokens is None or not usage.input_tokens:
+        if self.usage_implausible or usage.cached_tokens is None or not usage.input_tokens:
             return None
         return min(1.0, usage.cached_tokens / usage.input_tokens)
 
@@ -75,7 +80,7 @@ class Totals:
         return self.cached_tokens / self.rated_tokens if self.rated_tokens else None
 
     def plus(self, record: RequestRecord) -> "Totals":
-        usage = Usage() if record.absurd else record.usage
+        usage = Usage() if record.usage_implausible else record.usage
         rated = 0 if record.hit_rate is None else usage.input_tokens or 0
         return Totals(
             self.requests + 1,

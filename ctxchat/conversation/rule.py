@@ -43,9 +43,14 @@ class Rule:
     def active(self) -> bool:
         return self.status in ("pinned", "suggested")
 
+    @property
+    def is_detected(self) -> bool:
+        """Whether it was found in a message, and not pinned by the user."""
+        return self.origin in ("detected", "extracted")
+
 
 @dataclass(frozen=True)
-class Mark:
+class CheckResult:
     """How one reply fared against one rule."""
 
     rule: int
@@ -55,7 +60,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Record:
+class RuleRecord:
     """How the replies on this branch have fared against one rule."""
 
     rule: int

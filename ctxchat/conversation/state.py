@@ -4,9 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ctxchat.conversation.cut import Cut, Entry, Head, Line
-from ctxchat.conversation.events import Configured, Event, Kept, Noted, Rode, Ruled, Said, Uncut
-from ctxchat.conversation.rule import Mark, Record, Rule
+from ctxchat.conversation.cut import Cut, Entry, Head, PromptLine
+from ctxchat.conversation.events import (
+    AddendaAttached,
+    CutReversed,
+    Event,
+    KeepChanged,
+    MessageAdded,
+    NoteChanged,
+    RuleChanged,
+    SetupChanged,
+)
+from ctxchat.conversation.rule import CheckResult, Rule, RuleRecord
 from ctxchat.conversation.setup import Setup
 
 _RECENT_MARKS = 12
@@ -20,8 +29,8 @@ class State:
     head: Head = Head()
     entries: Sequence[Entry] = ()
     rules: tuple[Rule, ...] = ()
-    records: tuple[Record, ...] = ()
-    notes: tuple[Line, ...] = ()
+    records: tuple[RuleRecord, ...] = ()
+    notes: tuple[PromptLine, ...] = ()
     kept: tuple[int, ...] = ()  # messages protected from cuts
     opening: int | None = None  # the first request since the start or the last reset
     latest: int = 0  # the newest message
@@ -42,8 +51,8 @@ class State:
     def rule(self, id: int) -> Rule | None:
         return next((rule for rule in self.rules if rule.id == id), None)
 
-    def record(self, id: int) -> Record:
-        return next((record for record in self.records if record.rule == id), Record(id))
+    def record(self, id: int) -> RuleRecord:
+        return next((record for record in self.records if record.rule == id), RuleRecord(id))
 
     def entry(self, number: int) -> Entry | None:
         return next((entry for entry in reversed(self.entries) if entry.number == number), None)
@@ -51,45 +60,47 @@ class State:
 
 def step(state: State, event: Event) -> State:
     match event:
-        case Said():
+        case MessageAdded():
             return _said(state, [event])
-        case Rode():
+        case AddendaAttached():
             entries = tuple(
-                replace(entry, riders=entry.riders + event.riders) if entry.number == event.message else entry
+                replace(entry, addenda=entry.addenda + event.addenda)
+                if entry.number == event.message
+                else entry
                 for entry in state.entries
             )
             return replace(state, entries=entries)
-        case Ruled():
+        case RuleChanged():
             others = (rule for rule in state.rules if rule.id != event.rule.id)
             return replace(state, rules=tuple(sorted((*others, event.rule), key=lambda rule: rule.id)))
-        case Noted():
+        case NoteChanged():
             notes = [note for note in state.notes if note.id != event.id]
-            notes += [Line("note", event.id, event.text)] if event.text else []
+            notes += [PromptLine("note", event.id, event.text)] if event.text else []
             return replace(state, notes=tuple(sorted(notes, key=lambda note: note.id)))
-        case Kept():
+        case KeepChanged():
             kept = set(state.kept) - {event.message} | ({event.message} if event.kept else set())
             return replace(state, kept=tuple(sorted(kept)))
         case Cut():
             return _cut(state, event)
-        case Uncut():
+        case CutReversed():
             return _uncut(state, event)
-        case Configured():
+        case SetupChanged():
             breaks = event.setup.breaks_from(state.setup)
             return replace(state, setup=event.setup, broken_at=state.latest if breaks else state.broken_at)
 
 
 def replay(state: State, events: Iterable[Event]) -> State:
     """`step` over many events. Runs of messages go in at once, so a long import stays linear."""
-    for said, run in groupby(events, lambda event: isinstance(event, Said)):
+    for said, run in groupby(events, lambda event: isinstance(event, MessageAdded)):
         if said:
-            state = _said(state, [event for event in run if isinstance(event, Said)])
+            state = _said(state, [event for event in run if isinstance(event, MessageAdded)])
         else:
             for event in run:
                 state = step(state, event)
     return state
 
 
-def _said(state: State, events: list[Said]) -> State:
+def _said(state: State, events: list[MessageAdded]) -> State:
     entries, records = list(state.entries), state.records
     latest, opening, turns, just_cut = state.latest, state.opening, state.turns, state.just_cut
     answered = 0
@@ -120,17 +131,18 @@ def _said(state: State, events: list[Said]) -> State:
     )
 
 
-def _marked(records: tuple[Record, ...], mark: Mark) -> tuple[Record, ...]:
-    old = next((record for record in records if record.rule == mark.rule), Record(mark.rule))
+def _marked(records: tuple[RuleRecord, ...], mark: CheckResult) -> tuple[RuleRecord, ...]:
+    old = next((record for record in records if record.rule == mark.rule), RuleRecord(mark.rule))
     recent = (*old.recent, mark.kept)[-_RECENT_MARKS:]
-    new = Record(mark.rule, old.kept + mark.kept, old.broken + (not mark.kept), recent)
+    new = RuleRecord(mark.rule, old.kept + mark.kept, old.broken + (not mark.kept), recent)
     return (*(record for record in records if record is not old), new)
 
 
 def _cut(state: State, cut: Cut) -> State:
     removed = set(cut.removed)
     stubs = {stub.message: stub.text for stub in cut.offloaded}
-    # A window slides every turn; were its reminders stripped each time, they would be repeated each time.
+    # A cut that moves the rules to the head removes their copies from the messages that stay. The window
+    # policy cuts on every turn, so it keeps the reminders: otherwise each turn would have to add them again.
     lasting = ("retrieved", "reminder") if cut.kind == "window" else ("retrieved",)
     entries = []
     for entry in state.entries:
@@ -138,8 +150,8 @@ def _cut(state: State, cut: Cut) -> State:
             continue
         if entry.number in stubs:
             entry = replace(entry, stub=stubs[entry.number])
-        if cut.folds and entry.riders:
-            entry = replace(entry, riders=tuple(line for line in entry.riders if line.kind in lasting))
+        if cut.folds and entry.addenda:
+            entry = replace(entry, addenda=tuple(line for line in entry.addenda if line.kind in lasting))
         entries.append(entry)
     opening = state.opening
     if cut.kind == "reset" or (cut.kind in ("unanswered", "rejected") and opening in removed):
@@ -157,7 +169,7 @@ def _cut(state: State, cut: Cut) -> State:
     )
 
 
-def _uncut(state: State, event: Uncut) -> State:
+def _uncut(state: State, event: CutReversed) -> State:
     entries = {entry.number: entry for entry in (*state.entries, *event.entries)}
     resent = not event.head and [entry.number for entry in event.entries] == [state.latest]
     if resent and not state.entry(state.latest):  # it only adds to the end of the request

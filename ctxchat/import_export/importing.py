@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from ctxchat.conversation.events import Event, Said
+from ctxchat.conversation.events import Event, MessageAdded
 from ctxchat.conversation.state import State
 from ctxchat.errors import CtxchatError
 from ctxchat.import_export import archive, limits
@@ -161,7 +161,7 @@ class _Job:
         for made in rebuilder.events(counting()):
             if not isinstance(made, State):
                 batch.append((made, rebuilder.time))
-                characters += len(made.message.text) if isinstance(made, Said) else 0
+                characters += len(made.message.text) if isinstance(made, MessageAdded) else 0
                 if len(batch) < _BATCH and characters < _BATCH_CHARACTERS:
                     continue
             with self._imports.batch(log):

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from ctxchat.conversation.cut import Cut, Entry, Head, Stub, Summary
-from ctxchat.conversation.events import Configured, Event, Ruled, Said
+from ctxchat.conversation.events import Event, MessageAdded, RuleChanged, SetupChanged
 from ctxchat.conversation.message import Message, Reasoning
 from ctxchat.conversation.rule import Category, Rule, Status
 from ctxchat.conversation.state import State, replay, step
@@ -57,7 +57,7 @@ class Rebuilder:
         self.time: float | None = None  # of the event last given out
         self.rules_left_out = 0
         self._state = State()  # with only its last entry
-        self._unfollowed: list[Said] = []
+        self._unfollowed: list[MessageAdded] = []
         self._messages: Spool[Message] = Spool()
         self._measurer = Measurer(self._messages)
         self._working: dict[int, str] = {}  # each message's number, and its stub if it has one
@@ -144,7 +144,7 @@ class Rebuilder:
             self._results[turn.call_id] = number
         if turn.hidden:
             self._hidden.append(number)
-        self._unfollowed.append(said := Said(message))
+        self._unfollowed.append(said := MessageAdded(message))
         if len(self._unfollowed) >= _FOLLOW_EVERY:
             self._follow()
         yield said
@@ -172,7 +172,7 @@ class Rebuilder:
             return
         self._rules.add(words)
         status: Status = "pinned" if pinned else "suggested"
-        event = Ruled(Rule(len(self._rules), text, status, "detected", category, source, confidence))
+        event = RuleChanged(Rule(len(self._rules), text, status, "detected", category, source, confidence))
         self._state = step(self._state, event)
         yield event
 
@@ -192,7 +192,7 @@ class Rebuilder:
             self._setup_changed = False
             if self._setup != self._state.setup:
                 self._follow()
-                self._state = step(self._state, event := Configured(self._setup))
+                self._state = step(self._state, event := SetupChanged(self._setup))
                 yield event
         if self._stubs and (now or self._credit > 0):
             self._credit -= len(self._working)

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TypeVar
 
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.state import State, replay
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.import_export.formats import OWN
@@ -41,7 +41,11 @@ def restore(
     typed = compactions = 0
     for id in _branch(saved):
         event = saved.events[id - 1][2]
-        typed += isinstance(event, Said) and event.message.role == "user" and bool(event.message.text.strip())
+        typed += (
+            isinstance(event, MessageAdded)
+            and event.message.role == "user"
+            and bool(event.message.text.strip())
+        )
         compactions += isinstance(event, Cut) and event.kind == "compaction"
     return Imported(name, OWN, store.read(name).title, typed, compactions, "unchanged" if known else "new")
 

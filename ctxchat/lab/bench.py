@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ctxchat.chat import register
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.api import Chat
 from ctxchat.chat.services import Services
-from ctxchat.context.riders import riders
-from ctxchat.conversation.events import Rode, Said
+from ctxchat.chat.session import Session
+from ctxchat.context.addenda import addenda
+from ctxchat.conversation.events import AddendaAttached, MessageAdded
 from ctxchat.conversation.message import Message, Role
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.conversation.rule import Rule
@@ -35,8 +35,8 @@ class Subject:
 
 class Bench:
     def __init__(self, services: Services, subject: Subject, title: str) -> None:
-        self.chat = Chat(services, services.store.create(title=title, kind=SESSION_KIND))
-        self.chat.reads_project = False
+        self.session = Session(services, services.store.create(title=title, kind=SESSION_KIND))
+        self._chat = Chat(self.session)
         self._subject = subject
         self._scores: list[TrialScore] = []
         self._reply = ""
@@ -51,36 +51,33 @@ class Bench:
             setup = replace(setup, temperature=None)
         if "think" in subject.refused and setup.think == "off":
             setup = replace(setup, think="default")
-        self.chat.configure(**vars(setup))
+        self.session.configure(**vars(setup))
         for text in subject.pins:
             self.pin(Rule(0, text))
 
     def pin(self, rule: Rule, source: int | None = None) -> None:
         """With `source`, the message that states the rule, it is not stated a second time."""
-        register.pin(self.chat, replace(rule, origin="set", source=source))
+        self.session.pin(replace(rule, origin="set", source=source))
 
     def plant(self, turns: Iterable[Turn]) -> None:
         """Turns that no model wrote. Rules and reminders ride on them as they would on live ones."""
-        chat = self.chat
-        with chat.log.together():
+        session = self.session
+        with session.log.together():
             for asked, answered in turns:
                 number = self._say("user", asked)
-                if chat.state.pinned and (lines := riders(chat.state, chat.budget)):
-                    chat.append(Rode(number, lines))
+                if session.state.pinned and (lines := addenda(session.state, session.budget)):
+                    session.append(AddendaAttached(number, lines))
                 self._say("assistant", answered)
 
     def _say(self, role: Role, text: str) -> int:
-        number = self.chat.log.next_number("said")
-        self.chat.append(Said(Message(number, role, text, planted=True)))
+        number = self.session.log.next_number("said")
+        self.session.append(MessageAdded(Message(number, role, text, planted=True)))
         return number
 
     async def ask(self, text: str) -> str:
-        # As piped text, so that an @path in somebody's experiment file attaches nothing.
-        outcome = await self.chat.send("", piped=text)
-        if outcome.error:
-            raise outcome.error
-        self._thought |= any(entry.message.reasoning for entry in self.chat.state.entries[-1:])
-        return self.heard(outcome.reply or "")
+        reply = await self._chat.send("", piped=text)  # Piped text states no rule.
+        self._thought |= any(entry.message.reasoning for entry in self.session.state.entries[-1:])
+        return self.heard(reply.text)
 
     def heard(self, reply: str) -> str:
         """Take this as the reply that the next scores are about."""
@@ -89,20 +86,20 @@ class Bench:
 
     @property
     def here(self) -> int:
-        return self.chat.log.leaf
+        return self.session.log.leaf
 
     def back(self, place: int) -> None:
         """Go back to an earlier `here`. What came after it stays in the session, as another branch."""
-        self.chat.log.move(place)
+        self.session.log.move(place)
 
     @property
     def requests(self) -> list[RequestRecord]:
-        return self.chat.caller.finished
+        return self.session.calls
 
     @property
     def sent(self) -> WorkingSet:
         """What the last request carried, from the record."""
-        return self.chat.log.requests.working_set(self.requests[-1].number)
+        return self.session.log.requests.working_set(self.requests[-1].number)
 
     def score(self, value: float | None, *cells: Cell) -> None:
         number = self.requests[-1].number if self.requests else None
@@ -119,11 +116,11 @@ class Bench:
 
     def result(self, index: int, error: str = "") -> TrialResult:
         records = self.requests
-        read = [record for record in records if record.ending != "failed" or record.usage.input_tokens]
-        usages = [record.usage for record in read if not record.absurd]
+        read = [record for record in records if record.was_read]
+        usages = [record.usage for record in read if not record.usage_implausible]
         costs = [record.cost.dollars for record in read if record.cost]
         thought = self._thought or any(usage.reasoning_tokens for usage in usages)
-        think = self.chat.setup.think
+        think = self.session.setup.think
         oddities = {
             "capped": any(record.ending == "length" for record in records),
             "truncated": any(record.truncated for record in records),
@@ -132,7 +129,7 @@ class Bench:
         }
         return TrialResult(
             index,
-            self.chat.log.name,
+            self.session.log.name,
             () if error else tuple(self._scores),
             error,
             len(records),

@@ -5,11 +5,9 @@ from typing import Any
 
 import click
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands.command import Command, Options
+from ctxchat.chat.commands.base import Command, Options, first_word, number, shell_words
 from ctxchat.chat.host import Offer, Outcome
-from ctxchat.chat.lines import first_word, number, shell_words
-from ctxchat.chat.register import rule_by_id
+from ctxchat.chat.session import Session
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab import experiments
@@ -21,20 +19,20 @@ _QUICK = {"turns": [0, 1, 2, 4, 8, 16], "trials": 10, "conditions": ["plain", "r
 _FRAME = 6  # columns that the app takes around a command's text
 
 
-async def _lab(chat: Chat, rest: str) -> Outcome | str:
+async def _lab(session: Session, rest: str) -> Outcome | str:
     if not rest:
         return "\n".join(f"/lab {name:<11} {about}" for name, about in experiments.listing().items())
     given = _parsed(rest)
     if not given["name"]:
         raise UsageError("Name an experiment, as in /lab drift. /lab alone lists them.")
-    return await _run(chat, given["name"], given, {})
+    return await _run(session, given["name"], given, {})
 
 
-async def _halflife(chat: Chat, rest: str) -> Outcome:
+async def _halflife(session: Session, rest: str) -> Outcome:
     from ctxchat.rules.checks import checks_of
 
     word, rest = first_word(rest)
-    rule, given = rule_by_id(chat, number(word, "/halflife N")), _parsed(rest)
+    rule, given = session.register[number(word, "/halflife N")], _parsed(rest)
     if given["name"] or given["rule"]:
         raise UsageError("/halflife takes one rule's number, then options such as --turns 0,2,8.")
     checks = given["checks"] or tuple(f"{check.kind} {check.argument}" for check in checks_of(rule))
@@ -44,7 +42,7 @@ async def _halflife(chat: Chat, rest: str) -> Outcome:
         )
     given |= {key: value for key, value in _QUICK.items() if given[key] is None}
     given |= {"rule": rule.text, "checks": checks}
-    return await _run(chat, "drift", given, {"system": chat.setup.system})
+    return await _run(session, "drift", given, {"system": session.setup.system})
 
 
 def _parsed(rest: str) -> dict[str, Any]:
@@ -56,14 +54,14 @@ def _parsed(rest: str) -> dict[str, Any]:
         raise UsageError(f"{error.format_message()} `ctxchat lab --help` lists the options.") from error
 
 
-async def _run(chat: Chat, name: str, given: Mapping[str, Any], settings: Mapping[str, Any]) -> Outcome:
+async def _run(session: Session, name: str, given: Mapping[str, Any], settings: Mapping[str, Any]) -> Outcome:
     from ctxchat.lab.runner import conduct
     from ctxchat.lab.writers import files
     from ctxchat.lab.writers.text import as_text
 
-    wanted, own = files.wanted(given), chat.setup.model
+    wanted, own = files.wanted(given), session.setup.model
     models = [own if each == own.name else with_environment(ModelChoice(each)) for each in given["model"]]
-    report = await conduct(chat.services, job_from(name, given, models or [own], settings), chat.host)
+    report = await conduct(session.services, job_from(name, given, models or [own], settings), session.host)
     failure = CtxchatError("lab", shortfall) if (shortfall := report.shortfall()) else None
     try:
         written = files.save(report, wanted)
@@ -78,12 +76,12 @@ async def _run(chat: Chat, name: str, given: Mapping[str, Any], settings: Mappin
     )
 
 
-def _experiments(chat: Chat, before: list[str], typed: str) -> Options:
+def _experiments(session: Session, before: list[str], typed: str) -> Options:
     return () if before else experiments.listing().items()
 
 
-def _rules(chat: Chat, before: list[str], typed: str) -> Options:
-    return () if before else ((str(rule.id), rule.text) for rule in chat.state.active)
+def _rules(session: Session, before: list[str], typed: str) -> Options:
+    return () if before else ((str(rule.id), rule.text) for rule in session.state.active)
 
 
 COMMANDS = [

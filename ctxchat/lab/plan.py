@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any
 
-from ctxchat import __version__
-from ctxchat.chat.host import Host, Status
+from ctxchat.chat.host import Host, StatusChanged
+from ctxchat.chat.opening import setup_from
 from ctxchat.chat.services import Services
-from ctxchat.chat.start import setup_from
 from ctxchat.context.budget import budget_for
 from ctxchat.context.labels import dollars
 from ctxchat.conversation.model import ModelChoice, Usage
@@ -25,6 +24,7 @@ from ctxchat.providers.catalogue import BUILTIN, in_ollama_cloud, resolve, split
 from ctxchat.providers.endpoint import is_loopback
 from ctxchat.providers.prices import MOST_TOKENS, cost_of
 from ctxchat.text import counted
+from ctxchat.version import __version__
 
 # Nothing is cut, detected or repeated unless the experiment or a flag asks for it.
 _QUIET = Setup(policy="full", remind="off", bare=True, temperature=0.0)
@@ -145,8 +145,8 @@ async def make_plan(services: Services, job: LabJob, host: Host) -> RunPlan:
     own = {choice: _is_own(services, choice) for choice in choices}
     for choice in choices:
         if own[choice]:
-            await services.model(choice, lambda *step: host.notify(Status(*step)))
-            host.notify(Status())
+            await services.model(choice, lambda *step: host.notify(StatusChanged(*step)))
+            host.notify(StatusChanged())
     small = [services.profile(choice).tiny for choice in choices]
     chosen = source.items(job.items, any(small))
     held = [name for name in source.experiment.sets if name in job.settings]

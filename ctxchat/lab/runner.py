@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from ctxchat.chat.host import Host, Notice, Status
+from ctxchat.chat.host import Host, Notice, StatusChanged
 from ctxchat.chat.services import Services
 from ctxchat.context.labels import dollars
 from ctxchat.errors import CtxchatError
@@ -49,7 +49,7 @@ async def conduct(services: Services, job: LabJob, host: Host) -> LabReport:
             host.notify(Notice("Interrupted. The same command goes on from here."))
         raise
     finally:
-        host.notify(Status())
+        host.notify(StatusChanged())
     if not run.stops:
         for part in plan.parts:
             part.journal.remove()
@@ -121,7 +121,7 @@ class _Run:
             result = bench.result(index, failure.message if failure else "")
             refused = _refused(bench, failure)
         finally:
-            await bench.chat.aclose()
+            await bench.session.aclose()
         if refused:
             part.subject.refused.add(refused)
             await self._try(part, index)
@@ -134,7 +134,7 @@ class _Run:
             self.stops.setdefault(part.name, failure.message)
 
     def _status(self, text: str, fraction: float | None) -> None:
-        self._host.notify(Status(text, fraction))
+        self._host.notify(StatusChanged(text, fraction))
 
     def _progress(self, part: ModelRun) -> None:
         done, whole = len(part.results), len(part.design.trials)
@@ -145,7 +145,7 @@ def _refused(bench: Bench, failure: CtxchatError | None) -> str | None:
     """The setting that a server objected to, if this trial sent it and could do without."""
     if not failure or failure.code != "bad_request":
         return None
-    setup = bench.chat.setup
+    setup = bench.session.setup
     sent = {"temperature": setup.temperature is not None, "think": setup.think == "off"}
     return next(
         (name for name, sign in _REFUSABLE.items() if sent[name] and sign.search(failure.message)), None

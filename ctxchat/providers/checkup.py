@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from ctxchat import __version__
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.builtin.engine import check_installed
@@ -21,6 +20,7 @@ from ctxchat.providers.listing import chat_models, located
 from ctxchat.settings import paths
 from ctxchat.settings.config import Config, load_config
 from ctxchat.text import counted
+from ctxchat.version import __version__
 
 SECONDS = 5.0
 WINDOW_SOURCES = {"set": "as set", "catalogue": "from the catalogue", "default": "assumed until connected"}

@@ -2,14 +2,15 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.providers.endpoint import Endpoint, masked, without_login
-from ctxchat.providers.reply import Delta, Reply, Waiting
+from ctxchat.providers.reply import News, ReplyBuilder
 from ctxchat.providers.wires import WIRES
 from ctxchat.providers.wires.chat import ECHO
 from ctxchat.providers.wires.wire import Options, to_bytes
@@ -61,7 +62,7 @@ class Model:
     def encode(self, working_set: WorkingSet, options: Options) -> Request:
         return encode(self.profile, self.endpoint, working_set, options)
 
-    def takes_plain_thinking(self, reply: Reply) -> bool:
+    def takes_plain_thinking(self, reply: ReplyBuilder) -> bool:
         """Whether this reply's thinking goes back as its own text, and not as a signed item."""
         endpoint = self.endpoint
         if reply.opaque:
@@ -74,14 +75,16 @@ class Model:
         """The address and key for the next attempt. A model that runs its own server starts it here."""
         return self.endpoint
 
-    async def stream(self, request: Request, reply: Reply, notify: Callable[[Delta | Waiting], None]) -> None:
-        """Send a request and fill `reply`, which keeps what came if this fails or is cancelled."""
+    async def stream(self, request: Request, reply: ReplyBuilder) -> News:
+        """Send a request, and yield what comes. `reply` adds it up, and outlasts a failure or a stop."""
         if self._transport is None:
             from ctxchat.providers.transport import Transport
 
             self._transport = Transport()
         try:
-            await self._transport.stream(self.ready, request, reply, notify)
+            async with aclosing(self._transport.stream(self.ready, request, reply)) as stream:
+                async for news in stream:
+                    yield news
         except BaseException as error:
             reply.ending = "failed" if isinstance(error, Exception) else "cancelled"
             raise

@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,9 @@ class Waiting:
     seconds: float
     attempt: int  # the one to come; the first retry is 2
     reason: str
+
+
+News = AsyncGenerator[Delta | Waiting, None]
 
 
 @dataclass
@@ -81,7 +85,7 @@ class _Pieces:
         return self._pieces[0]
 
 
-class Reply:
+class ReplyBuilder:
     def __init__(self) -> None:
         self.usage = Usage()
         self.ending: Ending = "interrupted"  # until the stream has ended well

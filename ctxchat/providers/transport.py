@@ -8,26 +8,25 @@ import random
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import httpx
 
-from ctxchat import __version__
 from ctxchat.conversation.model import Usage
 from ctxchat.providers.endpoint import Endpoint, is_loopback
 from ctxchat.providers.faults import ProviderError, address, fault, from_answer, quote
-from ctxchat.providers.reply import Delta, Reply, Waiting
+from ctxchat.providers.reply import Delta, News, ReplyBuilder, Waiting
 from ctxchat.providers.wires import WIRES
 from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.wire import to_bytes
+from ctxchat.version import __version__
 
 if TYPE_CHECKING:
     from ctxchat.providers.model import Request
 
-Notify = Callable[[Delta | Waiting], None]
 
 RETRIES = 2
 LOADING_RETRIES = 30  # a local server answers 503 until its model is in memory
@@ -49,15 +48,19 @@ class Transport:
         self._clients: dict[tuple[bool, bool], httpx.AsyncClient] = {}
 
     async def stream(
-        self, ready: Callable[[], Awaitable[Endpoint]], request: "Request", reply: Reply, notify: Notify
-    ) -> None:
+        self, ready: Callable[[], Awaitable[Endpoint]], request: "Request", reply: ReplyBuilder
+    ) -> News:
         """Send the same bytes until a reply begins, or until it is no use."""
         attempt = 1
         while True:
-            endpoint = await ready()
             try:
-                return await self._attempt(endpoint, request, reply, notify)
+                async with contextlib.aclosing(self._attempt(await ready(), request, reply)) as deltas:
+                    async for delta in deltas:
+                        yield delta
+                return
             except ProviderError as error:
+                if (delta := reply.news()) != Delta():
+                    yield delta
                 wait = None if reply.started else _wait(error, attempt)
                 if wait is None:
                     raise
@@ -66,31 +69,39 @@ class Transport:
             attempt += 1
             until = time.monotonic() + wait
             while True:
-                notify(Waiting(wait, attempt, reason))
+                yield Waiting(wait, attempt, reason)
                 await asyncio.sleep(min(wait, 1.0))
                 if (wait := until - time.monotonic()) <= 0.01:
                     break
 
-    async def _attempt(self, endpoint: Endpoint, request: "Request", reply: Reply, notify: Notify) -> None:
-        wire = WIRES[request.wire]
+    async def _attempt(
+        self, endpoint: Endpoint, request: "Request", reply: ReplyBuilder
+    ) -> AsyncGenerator[Delta, None]:
+        wire, clock = WIRES[request.wire], asyncio.get_running_loop().time
         headers = {**request.headers, **_key(endpoint, request.key_header, request.key_prefix)}
         reader = wire.reader(endpoint, reply, request.with_tools)
-        url = wire.url(endpoint.base_url)
+        opening = self.open(endpoint, wire.url(endpoint.base_url), headers, request.body, SILENCE_TIMEOUT)
+        deadline = clock() + SILENCE_TIMEOUT
         try:
             try:
-                async with (
-                    asyncio.timeout(SILENCE_TIMEOUT) as limit,
-                    self.open(endpoint, url, headers, request.body, SILENCE_TIMEOUT) as response,
-                ):
-                    await _read(response, reader, notify, limit)
+                async with opening as response:
+                    chunks = response.aiter_bytes()
+                    while data := await _next_chunk(chunks, reader, deadline):
+                        usage, progress = reply.usage, reader.progress
+                        reader.feed(data)
+                        # Only progress puts off the deadline, so keep-alives alone end as silence does.
+                        if reader.progress != progress:
+                            deadline = clock() + _patience(reader)
+                        delta = reply.news()
+                        if delta.text or delta.thinking or reply.usage != usage:
+                            yield delta
             except TimeoutError:
-                if not reader.finished:
-                    raise _silent(endpoint, SILENCE_TIMEOUT) from None
+                raise _silent(endpoint, SILENCE_TIMEOUT) from None
             reader.close()
         finally:
             reply.flush()
-            if (delta := reply.news()) != Delta():
-                notify(delta)
+        if (delta := reply.news()) != Delta():
+            yield delta
 
     @contextlib.asynccontextmanager
     async def open(
@@ -176,23 +187,19 @@ def _key(endpoint: Endpoint, header: str, prefix: str) -> dict[str, str]:
     return {header: prefix + key} if key else {}
 
 
-async def _read(response: httpx.Response, reader: WireReader, notify: Notify, limit: asyncio.Timeout) -> None:
-    """Only progress puts off the time limit, so a stream of keep-alives ends as a silent one does."""
-    reply, clock = reader.reply, asyncio.get_running_loop().time
+def _patience(reader: WireReader) -> float:
+    return CLOSE_TIMEOUT if reader.done else USAGE_TIMEOUT if reader.reply.finish else SILENCE_TIMEOUT
+
+
+async def _next_chunk(chunks: AsyncIterator[bytes], reader: WireReader, deadline: float) -> bytes:
+    """Empty at the end. Once the reply has finished, a lost connection costs no more than its counts."""
     try:
-        async for data in response.aiter_bytes():
-            usage, progress = reply.usage, reader.progress
-            reader.feed(data)
-            delta = reply.news()
-            if delta.text or delta.thinking or reply.usage != usage:
-                notify(delta)
-            if reader.progress != progress and not limit.expired():
-                wait = CLOSE_TIMEOUT if reader.done else USAGE_TIMEOUT if reply.finish else SILENCE_TIMEOUT
-                limit.reschedule(clock() + wait)
-    except httpx.TransportError:
-        # Once the reply has finished, a lost connection costs no more than its counts.
+        async with asyncio.timeout_at(deadline):
+            return await anext(chunks, b"")
+    except (TimeoutError, httpx.TransportError):
         if not reader.finished:
             raise
+        return b""
 
 
 async def _body(response: httpx.Response, limit: int) -> bytes:

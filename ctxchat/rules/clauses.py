@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from ctxchat.rules.cues import ABOUT_CHAT, LASTING, ORDERS, PADDING, PAUSES, TASKS, opening, words
-from ctxchat.rules.lexicon import Term, cues_of, read
+from ctxchat.rules.lexicon import Lexeme, cues_of, read
 from ctxchat.rules.quoted import HIDDEN, hide_blocks, hide_quotations
 from ctxchat.rules.sentences import sentences, trimmed
 from ctxchat.rules.splitting import parts, run_on
@@ -37,7 +37,7 @@ Place = Literal["typed", "listed", "maybe paste", "after paste", "end of paste"]
 class Clause:
     start: int
     end: int
-    terms: list[Term]
+    terms: list[Lexeme]
     cues: frozenset[str]  # with those lent by a lead such as "From now on:"
     place: Place
     sentence: int = 0  # where its sentence ends, which the parts of one sentence share
@@ -166,7 +166,7 @@ class _Reader:
             else:
                 self._sentence(start, end, terms, frozenset())
 
-    def _item(self, heading: Clause, start: int, end: int, terms: list[Term], bulleted: bool) -> None:
+    def _item(self, heading: Clause, start: int, end: int, terms: list[Lexeme], bulleted: bool) -> None:
         if self.items == "none":
             self.items = "bulleted" if bulleted else "plain"
         is_list = self.items == "bulleted" or "colon" in heading.terms[-1].cues
@@ -188,7 +188,7 @@ class _Reader:
         else:
             self.found.append(Clause(start, end, terms, cues_of(terms), "listed"))
 
-    def _sentence(self, start: int, end: int, terms: list[Term], lent: frozenset[str]) -> None:
+    def _sentence(self, start: int, end: int, terms: list[Lexeme], lent: frozenset[str]) -> None:
         sentence, sentence_end, rest = terms, end, []
         for index, term in enumerate(terms[:-1]):
             if "colon" in term.cues and _introduces(terms[: index + 1], ends_line=False):
@@ -209,7 +209,7 @@ class _Reader:
         if rest:
             self._add(rest[0].start, sentence_end, rest, frozenset())
 
-    def _add(self, start: int, end: int, terms: list[Term], lent: frozenset[str]) -> None:
+    def _add(self, start: int, end: int, terms: list[Lexeme], lent: frozenset[str]) -> None:
         # Without its accent the Portuguese "é" (is) reads as "e" (and).
         while len(terms) > 1 and terms[0].cues & (PAUSES | {"join"}) and self.own[terms[0].start] not in "Éé":
             terms = terms[1:]
@@ -234,7 +234,7 @@ class _Reader:
         self.found.append(Clause(start, end, terms, cues_of(terms) | lent, self.place, self.reached))
 
 
-def _heads(terms: list[Term]) -> bool:
+def _heads(terms: list[Lexeme]) -> bool:
     """Whether a sentence only announces the rules that follow, as "Rules:" and "From now on." do."""
     cues, said = cues_of(terms), words(terms)
     if cues & {"said", "rework", "question", "past"} or opening(terms) & {"make", "wh"} or len(said) > 12:
@@ -252,12 +252,12 @@ def _shows(clause: Clause) -> bool:
     return "rework" in clause.opening or (points and "question" in clause.cues)
 
 
-def _is_frame(terms: list[Term]) -> bool:
+def _is_frame(terms: list[Lexeme]) -> bool:
     """Whether a clause only says how long the next one holds, as "For the rest of this session." does."""
     return bool(said := words(terms)) and "scope" in said[-1].cues and not cues_of(said) & ORDERS
 
 
-def _introduces(terms: list[Term], ends_line: bool) -> bool:
+def _introduces(terms: list[Lexeme], ends_line: bool) -> bool:
     """Whether what follows these words is material to work on, as after "Translate this:" or "She wrote:"."""
     cues = cues_of(terms)
     colon = bool(terms) and "colon" in terms[-1].cues
@@ -273,7 +273,7 @@ def _introduces(terms: list[Term], ends_line: bool) -> bool:
     return ends_line and "present" in cues and bool(cues & (TASKS | {"question"}) - {"present"})
 
 
-def _points_back(terms: list[Term]) -> bool:
+def _points_back(terms: list[Lexeme]) -> bool:
     """Whether a clause means nothing without the one before, as "Stop it." and "Never do that again." do."""
     said = words(terms)
     if not 0 < len(said) <= 5 or not said[0].cues & {"stop", "dont", "never"}:

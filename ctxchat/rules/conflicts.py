@@ -9,7 +9,7 @@ from ctxchat.conversation.rule import Rule
 from ctxchat.rules.clauses import Clause, clauses
 from ctxchat.rules.cues import CONDITIONS, LASTING, PADDING, words
 from ctxchat.rules.forms import STYLE
-from ctxchat.rules.lexicon import Term, cues_of, read
+from ctxchat.rules.lexicon import Lexeme, cues_of, read
 
 _LONGEST_RULE = 600
 _AGAINST = frozenset({"dont", "never", "stop", "no", "over"})
@@ -221,8 +221,8 @@ def _amounts_clash(bound: str, number: float, old_bound: str, old_number: float)
 def _stance(text: str) -> _Stance:
     text = text[:_LONGEST_RULE]
     terms = read(text)
-    wanted: list[Term] = []
-    banned: list[Term] = []
+    wanted: list[Lexeme] = []
+    banned: list[Lexeme] = []
     for part in _phrases(terms):
         against = False
         # German and Japanese put the negation last.
@@ -248,9 +248,9 @@ def _stance(text: str) -> _Stance:
     return _Stance(_subjects(wanted), _subjects(banned), languages, amounts, slots, conditional)
 
 
-def _phrases(terms: list[Term]) -> list[list[Term]]:
+def _phrases(terms: list[Lexeme]) -> list[list[Lexeme]]:
     """Terms grouped so that a negation reaches no further than its group."""
-    groups: list[list[Term]] = [[]]
+    groups: list[list[Lexeme]] = [[]]
     for term, following in zip(terms, [*terms[1:], None], strict=False):
         if not term.cues & PADDING:
             groups[-1].append(term)
@@ -259,7 +259,7 @@ def _phrases(terms: list[Term]) -> list[list[Term]]:
     return [group for group in groups if group]
 
 
-def _amounts(terms: list[Term]) -> dict[tuple[str, str], float]:
+def _amounts(terms: list[Lexeme]) -> dict[tuple[str, str], float]:
     amounts = {}
     bounds = [term.topic for term in terms if "limit" in term.cues and term.topic]
     for at, term in enumerate(terms):
@@ -277,7 +277,7 @@ def _amounts(terms: list[Term]) -> dict[tuple[str, str], float]:
     return amounts
 
 
-def _subjects(terms: list[Term]) -> frozenset[str]:
+def _subjects(terms: list[Lexeme]) -> frozenset[str]:
     return (
         frozenset(
             term.topic or _stem(term.text)

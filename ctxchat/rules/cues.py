@@ -1,6 +1,6 @@
 """The families of cue that several steps of detection share."""
 
-from ctxchat.rules.lexicon import Term
+from ctxchat.rules.lexicon import Lexeme
 
 PAUSES = frozenset({"comma", "break", "colon"})
 PADDING = PAUSES | {"filler", "join"}
@@ -14,10 +14,10 @@ TASKS = frozenset({"make", "rework", "wh", "aux", "canyou", "present"})
 ABOUT_CHAT = frozenset({"speak", "replies", "surface", "habit", "language", "tone", "unit"})
 
 
-def words(terms: list[Term]) -> list[Term]:
+def words(terms: list[Lexeme]) -> list[Lexeme]:
     """Terms without the punctuation and the courtesies."""
     return [term for term in terms if not term.cues & PADDING]
 
 
-def opening(terms: list[Term]) -> frozenset[str]:
+def opening(terms: list[Lexeme]) -> frozenset[str]:
     return next((term.cues for term in terms if not term.cues & PADDING), frozenset())

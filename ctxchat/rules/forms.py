@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from ctxchat.rules.clauses import Clause
 from ctxchat.rules.cues import ABOUT_CHAT, CONDITIONS, LASTING, ORDERS, PAUSES, TASKS, opening, words
-from ctxchat.rules.lexicon import Term, cues_of
+from ctxchat.rules.lexicon import Lexeme, cues_of
 
 STYLE = frozenset({"surface", "habit", "tone", "language", "limit", "unit"})
 FRAMES = frozenset({"scope", "project", "note", "now", "usually"})
@@ -64,7 +64,7 @@ def footing(clause: Clause, alone: bool, beside_piece: bool) -> str:
 
 
 @_of_last_clause
-def main_clause(clause: Clause) -> list[Term]:
+def main_clause(clause: Clause) -> list[Lexeme]:
     """The terms from the main clause on, past a frame such as "from now on"."""
     terms = words(clause.terms)
     if len(terms) > 2 and "chat" in terms[0].cues:
@@ -110,7 +110,7 @@ def mood_of(clause: Clause) -> str:
     return "obliges" if "must" in cues else "states"
 
 
-def _unknown_verb(core: list[Term]) -> bool:
+def _unknown_verb(core: list[Lexeme]) -> bool:
     """An unlisted first word before an object, as in "sanitise every input", is an imperative."""
     if len(core) < 3 or core[0].cues or not core[0].text.isascii() or _INFLECTED.search(core[0].text):
         return False
@@ -129,7 +129,7 @@ def form_of(clause: Clause) -> str:
     return _lasting(core, cues, mood) or _conduct(core, cues, mood) or _unmarked(clause, core, mood)
 
 
-def _interjects(terms: list[Term]) -> bool:
+def _interjects(terms: list[Lexeme]) -> bool:
     """Whether the first word is only a cry, as in "stop, wrong folder" and "no, we meant to"."""
     return (
         len(terms) > 2
@@ -139,7 +139,7 @@ def _interjects(terms: list[Term]) -> bool:
     )
 
 
-def _lasting(core: list[Term], cues: frozenset[str], mood: str) -> str:
+def _lasting(core: list[Lexeme], cues: frozenset[str], mood: str) -> str:
     """Forms whose words say how long they hold."""
     first, early = core[0].cues, cues_of(core[:4])
     commands = mood in ("orders", "forbids")
@@ -180,7 +180,7 @@ def _lasting(core: list[Term], cues: frozenset[str], mood: str) -> str:
     )
 
 
-def _conduct(core: list[Term], cues: frozenset[str], mood: str) -> str:
+def _conduct(core: list[Lexeme], cues: frozenset[str], mood: str) -> str:
     """Forms that are about how the assistant behaves, whatever the task."""
     commands = mood in ("orders", "forbids")
     if "stop" in cues_of(core[:4]) and commands and cues & (STYLE | {"ing", "consent", "disclose"}):
@@ -209,7 +209,7 @@ def _conduct(core: list[Term], cues: frozenset[str], mood: str) -> str:
     return ""
 
 
-def _unmarked(clause: Clause, core: list[Term], mood: str) -> str:
+def _unmarked(clause: Clause, core: list[Lexeme], mood: str) -> str:
     cues, first, second = clause.cues, core[0].cues, cues_of(core[1:2])
     if first & {"iam", "fact"} or ("note" in cues and first & {"i", "we", "me"}):
         if "need" in cues:

@@ -45,7 +45,7 @@ _SHORTEST_INFLECTED = 5
 _NONE: frozenset[str] = frozenset()
 
 
-class Term(NamedTuple):
+class Lexeme(NamedTuple):
     """A known phrase, or one other word (which has no cues)."""
 
     text: str
@@ -117,7 +117,7 @@ class _Lexicon:
             spelt, forms, [f for f in forms if f in self.openings], alone or (_plain_cues(spelt), "")
         )
 
-    def read(self, words: list[tuple[str, int, int]]) -> list[Term]:
+    def read(self, words: list[tuple[str, int, int]]) -> list[Lexeme]:
         """Terms, taking the longest phrase at each place."""
         entries = [self.entry(word) for word, _, _ in words]
         terms = []
@@ -134,12 +134,12 @@ class _Lexicon:
                 begun = [path for path in paths if path in self.openings]
             if last > at:
                 text = " ".join([entry.spelt for entry in entries[at : last + 1]])
-            terms.append(Term(text, words[at][1], words[last][2], *meaning))
+            terms.append(Lexeme(text, words[at][1], words[last][2], *meaning))
             at = last + 1
         return terms
 
 
-def read(text: str, start: int = 0, end: int | None = None) -> list[Term]:
+def read(text: str, start: int = 0, end: int | None = None) -> list[Lexeme]:
     """The terms of text[start:end], in the language that accounts for most of it."""
     end = len(text) if end is None else end
     words = [(_key(word.group()), *word.span()) for word in _WORD.finditer(text, start, end)]
@@ -156,11 +156,11 @@ def read(text: str, start: int = 0, end: int | None = None) -> list[Term]:
     return max([best, *(_lexicon(language).read(words) for language in _LATIN[1:])], key=_known)
 
 
-def cues_of(terms: list[Term]) -> frozenset[str]:
+def cues_of(terms: list[Lexeme]) -> frozenset[str]:
     return _NONE.union(*[term.cues for term in terms])
 
 
-def _sounds_english(terms: list[Term], words: list[tuple[str, int, int]], text: str) -> bool:
+def _sounds_english(terms: list[Lexeme], words: list[tuple[str, int, int]], text: str) -> bool:
     """Whether the other languages need not be tried, which takes most of the time."""
     if sum(word in _ENGLISH for word, _, _ in words) >= (1 if text.isascii() else 2):
         return True
@@ -168,7 +168,7 @@ def _sounds_english(terms: list[Term], words: list[tuple[str, int, int]], text: 
     return text.isascii() and (len(known) >= 4 or len(known) * 2 > len(terms))
 
 
-def _known(terms: list[Term]) -> float:
+def _known(terms: list[Lexeme]) -> float:
     """How much of the text has a cue. Short words count for less, since languages share them by chance."""
     return sum(min(len(term.text), 3) + term.text.count(" ") * 3 for term in terms if term.cues)
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from ctxchat.conversation.rule import Category
-from ctxchat.rules.lexicon import Term
+from ctxchat.rules.lexicon import Lexeme
 from ctxchat.rules.pieces import Piece, pieces
 from ctxchat.rules.vectors import vectors
 
@@ -41,7 +41,7 @@ def neighbours(at: int, count: int) -> list[int]:
     return [at, at - 1, at + 1 if at + 1 < count else -1, 0 if at > 1 else -1]
 
 
-def cue_rows(term: Term, known: dict[str, int]) -> list[int]:
+def cue_rows(term: Lexeme, known: dict[str, int]) -> list[int]:
     rows = sorted(known[cue] for cue in term.cues if cue in known)
     return (rows + [0] * MOST_CUES)[:MOST_CUES]
 
@@ -57,12 +57,12 @@ class Network:
                 name: stored[name].astype(np.float32) for name in stored if name.endswith(("weight", "bias"))
             }
 
-    def read(self, clauses: Sequence[list[Term]], wanted: Sequence[int]) -> list[Reading]:
+    def read(self, clauses: Sequence[list[Lexeme]], wanted: Sequence[int]) -> list[Reading]:
         """A reading for each wanted clause of a message."""
         with self._one_thread():
             return self._read(clauses, [neighbours(at, len(clauses)) for at in wanted])
 
-    def read_apart(self, clauses: Sequence[list[Term]]) -> list[Reading]:
+    def read_apart(self, clauses: Sequence[list[Lexeme]]) -> list[Reading]:
         """A reading for each clause as if it were a whole message, in one pass."""
         with self._one_thread():
             return self._read(clauses, [[at, -1, -1, -1] for at in range(len(clauses))])
@@ -72,7 +72,7 @@ class Network:
         limit: AbstractContextManager[object] = self._threads.limit(limits=1, user_api="blas")
         return limit
 
-    def _read(self, clauses: Sequence[list[Term]], around: list[list[int]]) -> list[Reading]:
+    def _read(self, clauses: Sequence[list[Lexeme]], around: list[list[int]]) -> list[Reading]:
         wanted = [each[0] for each in around]
         cut = {at: pieces(clauses[at], vectors().rows) for at in sorted({*np.ravel(around).tolist()} - {-1})}
         starts = np.cumsum([0, *map(len, cut.values())])
@@ -94,7 +94,7 @@ class Network:
         ]
 
     def _encode(
-        self, clauses: Sequence[list[Term]], cut: dict[int, list[Piece]], starts: NDArray[np.int64]
+        self, clauses: Sequence[list[Lexeme]], cut: dict[int, list[Piece]], starts: NDArray[np.int64]
     ) -> tuple[Array, Array]:
         """A state for each piece, and a summary of each clause."""
         cues = [cue_rows(clauses[at][piece.term], self._cues) for at in cut for piece in cut[at]]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
-from ctxchat.rules.lexicon import Term
+from ctxchat.rules.lexicon import Lexeme
 
 WORD_START = "▁"
 MARKS = {"comma": ",", "break": "—", "colon": ":", "question": "?", "quote": '"'}
@@ -21,7 +21,7 @@ class Piece(NamedTuple):
     term: int  # the one that it begins in
 
 
-def pieces(terms: list[Term], rows: Mapping[str, int]) -> list[Piece]:
+def pieces(terms: list[Lexeme], rows: Mapping[str, int]) -> list[Piece]:
     kept = _ends(list(range(len(terms))))
     spelt = [_spelling(terms[at]) for at in kept]
     owners = [at for at, spelling in zip(kept, spelt, strict=True) for _ in spelling]
@@ -33,7 +33,7 @@ def _ends(row: list[_T]) -> list[_T]:
     return row if len(row) <= _FIRST + _LAST else row[:_FIRST] + row[-_LAST:]
 
 
-def _spelling(term: Term) -> str:
+def _spelling(term: Lexeme) -> str:
     if _UNSPACED.match(term.text):
         return term.text.replace(" ", "")
     if not term.text[:1].isalnum():

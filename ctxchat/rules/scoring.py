@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ctxchat.conversation.rule import Category
 from ctxchat.rules.clauses import Clause
 from ctxchat.rules.cues import PADDING
-from ctxchat.rules.lexicon import Term
+from ctxchat.rules.lexicon import Lexeme
 
 if TYPE_CHECKING:  # NumPy is slow to load, and a plain question does without it
     from ctxchat.rules.network import Reading
@@ -72,7 +72,7 @@ def blend(linear: list[float], readings: "dict[int, Reading]", share: float = NE
     ]
 
 
-def categories(rules: list[list[Term]]) -> list[Category]:
+def categories(rules: list[list[Lexeme]]) -> list[Category]:
     if not rules:
         return []
     from ctxchat.rules.network import network

@@ -3,7 +3,7 @@
 import re
 
 from ctxchat.rules.cues import ABOUT_CHAT, CONDITIONS, LASTING, PADDING, PAUSES, TASKS, opening, words
-from ctxchat.rules.lexicon import Term, cues_of
+from ctxchat.rules.lexicon import Lexeme, cues_of
 
 _MOST_PARTS = 4
 _REACH = 24
@@ -27,8 +27,8 @@ def run_on(text: str, start: int, end: int) -> list[tuple[int, int]]:
     return [(start, gap.start()), (gap.end(), end)]
 
 
-def parts(terms: list[Term]) -> list[list[Term]]:
-    found: list[list[Term]] = []
+def parts(terms: list[Lexeme]) -> list[list[Lexeme]]:
+    found: list[list[Lexeme]] = []
     start = 0
     for at in range(1, len(terms) - 1):
         if len(found) < _MOST_PARTS and terms[at].cues & (PAUSES | {"join", "scope", "wh"}):
@@ -39,7 +39,7 @@ def parts(terms: list[Term]) -> list[list[Term]]:
     return [*found, terms[start:]]
 
 
-def _turns(left: list[Term], right: list[Term]) -> bool:
+def _turns(left: list[Lexeme], right: list[Lexeme]) -> bool:
     if all(term.cues & (PADDING | {"scope", "project"}) for term in left):
         return False
     before, after = opening(left), opening(right)
@@ -62,7 +62,7 @@ def _turns(left: list[Term], right: list[Term]) -> bool:
     return bool(said & (_STARTS_RULE | {"trait", "need"})) and _is_task(right, said)
 
 
-def _is_task(terms: list[Term], said: frozenset[str]) -> bool:
+def _is_task(terms: list[Lexeme], said: frozenset[str]) -> bool:
     """Whether what follows a rule asks for one thing: "give me a recipe", not "give hints instead"."""
     first, second, *_ = words(terms)
     cues = cues_of(terms)

@@ -72,7 +72,9 @@ def remember(**values: Any) -> None:
     write_private(paths.remembered_file(), header + tomli_w.dumps(_remembered() | values))
 
 
-def check_values(data: Any, table: Mapping[str, Setting], path: Path, prefix: str = "") -> dict[str, Any]:
+def check_values(
+    data: Any, table: Mapping[str, Setting], path: Path | str, prefix: str = ""
+) -> dict[str, Any]:
     """A TOML table's values parsed by a table of settings; a mistake is named with its file and key."""
     values = {}
     for written, value in _section(data, path, prefix.rstrip(".")).items():
@@ -88,7 +90,7 @@ def check_values(data: Any, table: Mapping[str, Setting], path: Path, prefix: st
     return values
 
 
-def _section(data: Any, path: Path, name: str) -> dict[str, Any]:
+def _section(data: Any, path: Path | str, name: str) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise CtxchatError("config", f"{path}: {name} must be a table, written [{name}].")
     return data

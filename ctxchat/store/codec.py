@@ -12,12 +12,21 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 import msgspec
 
-from ctxchat.conversation.cut import Cut, Entry, Head, Line, Opening, Stub, Summary
-from ctxchat.conversation.events import Configured, Event, Kept, Noted, Rode, Ruled, Said, Uncut
+from ctxchat.conversation.cut import Cut, Entry, Head, Opening, PromptLine, Stub, Summary
+from ctxchat.conversation.events import (
+    AddendaAttached,
+    CutReversed,
+    Event,
+    KeepChanged,
+    MessageAdded,
+    NoteChanged,
+    RuleChanged,
+    SetupChanged,
+)
 from ctxchat.conversation.message import Document, Image, Message, Reasoning, ToolCall, ToolSpec
 from ctxchat.conversation.model import Cost, ModelChoice, Usage
 from ctxchat.conversation.request import Forecast, RequestRecord, Totals
-from ctxchat.conversation.rule import Check, Guard, Mark, Record, Rule
+from ctxchat.conversation.rule import Check, CheckResult, Guard, Rule, RuleRecord
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State
 from ctxchat.conversation.stored import Words
@@ -29,27 +38,27 @@ T = TypeVar("T")
 Swap = Callable[[Any], Any]
 
 EVENTS: dict[str, type[Event]] = {
-    "said": Said,
-    "rode": Rode,
-    "ruled": Ruled,
-    "noted": Noted,
-    "kept": Kept,
+    "said": MessageAdded,
+    "rode": AddendaAttached,
+    "ruled": RuleChanged,
+    "noted": NoteChanged,
+    "kept": KeepChanged,
     "cut": Cut,
-    "uncut": Uncut,
-    "configured": Configured,
+    "uncut": CutReversed,
+    "configured": SetupChanged,
 }
 KINDS = {kind: name for name, kind in EVENTS.items()}
 
 # Each class's stored names. Where the Python field has another name, it is written STORED=FIELD.
 STORED_NAMES: dict[type, str] = {
-    Said: "message stub",
-    Rode: "message riders",
-    Ruled: "rule",
-    Noted: "id text",
-    Kept: "message kept",
+    MessageAdded: "message stub",
+    AddendaAttached: "message riders=addenda",
+    RuleChanged: "rule",
+    NoteChanged: "id text",
+    KeepChanged: "message kept",
     Cut: "kind removed offloaded head folds summary tokens_before tokens_after lost number",
-    Uncut: "entries cut head opening",
-    Configured: "setup",
+    CutReversed: "entries cut head opening",
+    SetupChanged: "setup",
     Message: (
         "number role text documents images planted calls reasoning ending model request marks phase"
         " call_id tool"
@@ -62,13 +71,13 @@ STORED_NAMES: dict[type, str] = {
     Rule: "id text status origin category source confidence checks enforced guards",
     Check: "kind argument",
     Guard: "tools action",
-    Mark: "rule kept reason span",
-    Record: "rule kept broken recent",
-    Line: "kind id text",
+    CheckResult: "rule kept reason span",
+    RuleRecord: "rule kept broken recent",
+    PromptLine: "kind id text",
     Summary: "text first last author request",
     Opening: "message text whole",
     Head: "opening summaries lines",
-    Entry: "message riders stub",
+    Entry: "message riders=addenda stub",
     Stub: "message text",
     Setup: (
         "model system project project_folder withheld budget policy remind bare think temperature"
@@ -86,7 +95,7 @@ STORED_NAMES: dict[type, str] = {
     ),
     RequestRecord: (
         "number purpose model wire time tokens scale budget forecast think ending usage cost"
-        " truncated absurd learnt_scale digest remark error answer"
+        " truncated absurd=usage_implausible learnt_scale digest remark error answer"
     ),
     Forecast: "cached_tokens cause against block offset",
     Usage: (

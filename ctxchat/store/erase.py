@@ -8,7 +8,7 @@ from itertools import chain
 from zlib import crc32
 
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Configured
+from ctxchat.conversation.events import SetupChanged
 from ctxchat.conversation.message import Message
 from ctxchat.store import index
 from ctxchat.store.log import Log
@@ -75,7 +75,7 @@ def redact(log: Log, secret: str, withhold: Sequence[str] = ()) -> int:
             log.append(Cut("redact"))
             if withhold:
                 log.append(
-                    Configured(replace(log.state.setup, withheld=(*log.state.setup.withheld, *withhold)))
+                    SetupChanged(replace(log.state.setup, withheld=(*log.state.setup.withheld, *withhold)))
                 )
             db.run("UPDATE sessions SET updated = ? WHERE id = ?", updated, log.id)
     return places

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.state import State
 from ctxchat.errors import CtxchatError
 from ctxchat.store import index
@@ -114,7 +114,7 @@ class Imports:
     def _erase(self, log: Log) -> None:
         events = self._db.scan("events", "kind, data", log.base)
         while page := list(islice(events, _PAGE)):
-            said = [(key, log.texts.load(Said, data)) for key, kind, data in page if kind == "said"]
+            said = [(key, log.texts.load(MessageAdded, data)) for key, kind, data in page if kind == "said"]
             with self.batch(log):
                 for key, event in said:
                     index.remove(self._db, key, event.message)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Event, Noted, Ruled, Said, Uncut
+from ctxchat.conversation.events import CutReversed, Event, MessageAdded, NoteChanged, RuleChanged
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.state import step
 from ctxchat.store import codec, index
@@ -15,7 +15,6 @@ from ctxchat.store.lock import Lock
 from ctxchat.store.reader import Reader
 from ctxchat.text import one_line, storable
 
-LAST_NUMBER = "SELECT max(number) FROM events WHERE session = ? AND kind = ? AND number IS NOT NULL"
 _CHECKPOINT_EVERY = 100  # events
 
 
@@ -42,7 +41,7 @@ class Log(Reader):
         """Forget all that is held in memory, after a rollback or an erasure."""
         self.leaf = self._field("leaf")
         self._state = None
-        self.requests.pieces.forget()
+        self.requests.forget()
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -53,10 +52,6 @@ class Log(Reader):
         except BaseException:
             self.reload()
             raise
-
-    def next_number(self, kind: str) -> int:
-        """The next number for a "said", "ruled", "noted" or "cut" event. None is used twice."""
-        return int(self.db.value(LAST_NUMBER, self.id, kind) or 0) + 1
 
     def append(self, event: Event) -> int:
         """Add an event to the branch, and give its id."""
@@ -75,14 +70,14 @@ class Log(Reader):
     def write(self, event: Event, when: float | None = None) -> int:
         """Add an event without following the state: for imports, inside `together`, then `checkpoint`."""
         id, now = self.db.last_number("events", self.base) + 1, when or time.time()
-        position = self.length() if isinstance(event, Said | Cut | Uncut) else None
-        follows = self._last_message() if isinstance(event, Said) else None
+        position = self.length() if isinstance(event, MessageAdded | Cut | CutReversed) else None
+        follows = self._last_message() if isinstance(event, MessageAdded) else None
         self.db.run(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?)",
             *(self.base + id, self.id, self.leaf, codec.KINDS[type(event)], _number(event)),
             *(position, follows, now, self._dump(event)),
         )
-        if isinstance(event, Said):
+        if isinstance(event, MessageAdded):
             index.add(self.db, self.base + id, event.message)
         elif isinstance(event, Cut):
             gone = {*event.removed, *(stub.message for stub in event.offloaded)}
@@ -96,7 +91,7 @@ class Log(Reader):
         return id
 
     def _dump(self, event: Event) -> str:
-        passing = self._streaming is not None and isinstance(event, Said)
+        passing = self._streaming is not None and isinstance(event, MessageAdded)
         return codec.dumps(codec.encode(event, self.texts.put_passing if passing else self.texts.put))
 
     def _last_message(self) -> int:
@@ -114,7 +109,7 @@ class Log(Reader):
 
     def save_reply(self, message: Message) -> int:
         """Store a reply as far as it has come, in place of its last saving. Gives its event."""
-        event, said = self._streaming, Said(message)
+        event, said = self._streaming, MessageAdded(message)
         self._streaming = (event or 0) if message.ending == "interrupted" else None
         try:
             with self.together():
@@ -160,26 +155,28 @@ class Log(Reader):
 
 def _number(event: Event) -> int | None:
     match event:
-        case Said():
+        case MessageAdded():
             return event.message.number
-        case Ruled():
+        case RuleChanged():
             return event.rule.id
-        case Noted():
+        case NoteChanged():
             return event.id
         case Cut():
             return event.number
-        case Uncut():
+        case CutReversed():
             return event.cut
     return None
 
 
 def _worth_keeping(event: Event) -> bool:
     """Whether the user has put something in: a session that was only opened is not listed."""
-    return isinstance(event, Said | Noted) or (isinstance(event, Ruled) and event.rule.origin != "set")
+    return isinstance(event, MessageAdded | NoteChanged) or (
+        isinstance(event, RuleChanged) and event.rule.origin != "set"
+    )
 
 
 def _title(event: Event) -> str:
-    if not isinstance(event, Said) or event.message.role != "user":
+    if not isinstance(event, MessageAdded) or event.message.role != "user":
         return ""
     # Whole words only, so that erasing a word from the chat erases it from the title.
     line = one_line(event.message.text, 60)

@@ -5,17 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Configured, Event, Said, Uncut
+from ctxchat.conversation.events import CutReversed, Event, Item, MessageAdded, SetupChanged
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State, replay
-from ctxchat.conversation.transcript import Item
+from ctxchat.errors import CtxchatError
 from ctxchat.store.checkpoints import Checkpoints
 from ctxchat.store.codec import EVENTS
 from ctxchat.store.database import SPAN, Database
 from ctxchat.store.requests import Requests
 from ctxchat.store.texts import Texts
 
+LAST_NUMBER = "SELECT max(number) FROM events WHERE session = ? AND kind = ? AND number IS NOT NULL"
 _ITEM = "SELECT key, position, kind, data, time FROM events"
 _ON_BRANCH = "session = ? AND live AND position IS NOT NULL"
 
@@ -76,6 +77,10 @@ class Reader:
     def _event(self, kind: str, data: str) -> Event:
         return self.texts.load(EVENTS[kind], data)
 
+    def next_number(self, kind: str) -> int:
+        """The next number for a "said", "ruled", "noted" or "cut" event. None is used twice."""
+        return int(self.db.value(LAST_NUMBER, self.id, kind) or 0) + 1
+
     def parent(self, event: int) -> int:
         return int(self.db.value("SELECT parent FROM events WHERE key = ?", self.base + event))
 
@@ -88,7 +93,7 @@ class Reader:
         """The messages of every branch, each with its event's key."""
         for key, kind, data in self.db.scan("events", "kind, data", self.base):
             if kind == "said":
-                yield key, self.texts.load(Said, data).message
+                yield key, self.texts.load(MessageAdded, data).message
 
     # The transcript of the current branch
 
@@ -118,10 +123,19 @@ class Reader:
         rows = self.db.rows(query, self.id, kind, number) if 0 < number < SPAN else []
         return self._item(*rows[0]) if rows else None
 
+    def message(self, number: int) -> tuple[Item, Message]:
+        item = self.find(number)
+        if not item or not isinstance(item.value, Message):
+            text = f"There is no message {number} on this branch. Its number is in the gutter."
+            raise CtxchatError("not_found", text)
+        return item, item.value
+
     def _item(self, key: int, position: int, kind: str, data: str, time: float) -> Item:
         event = self._event(kind, data)
-        assert isinstance(event, Said | Cut | Uncut)
-        return Item(position, key - self.base, event.message if isinstance(event, Said) else event, time)
+        assert isinstance(event, MessageAdded | Cut | CutReversed)
+        return Item(
+            position, key - self.base, event.message if isinstance(event, MessageAdded) else event, time
+        )
 
     # Cuts
 
@@ -149,7 +163,7 @@ class Reader:
         """Each change of settings on any branch, oldest first, with its event."""
         query = "SELECT key, data FROM events WHERE key > ? AND key < ? AND kind = 'configured' ORDER BY key"
         for key, data in self.db.rows(query, self.base, self.base + SPAN):
-            yield key - self.base, self.texts.load(Configured, data).setup
+            yield key - self.base, self.texts.load(SetupChanged, data).setup
 
     def cut_since(self, event: int) -> bool:
         """Whether the branch has had a cut, or the undoing of one, after this event."""

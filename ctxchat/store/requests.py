@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ctxchat.context.cache import EarlierRequest
 from ctxchat.conversation.request import Purpose, RequestRecord, Totals
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.errors import CtxchatError
@@ -14,6 +15,8 @@ from ctxchat.store.texts import Texts
 
 # Any split is lossless. This one falls between messages on every wire, and never inside a JSON string.
 _BETWEEN = re.compile(rb',(?=\{"(?:role|type)":)')
+_REMEMBERED = 4  # earlier requests that a forecast looks at, beside the last chat request
+_READ_BACK = 24  # stored records that a resumed chat learns its corrections from
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Requests:
         self._base = session * SPAN
         self._texts = texts
         self.pieces = Pieces(db, self._base)
+        self._taught: dict[str, RequestRecord] | None = None
+        self._maybe_cached: list[EarlierRequest] | None = None
+
+    def forget(self) -> None:
+        """Call after a rollback or an erasure, when what is held in memory may no longer be true."""
+        self.pieces.forget()
+        self._maybe_cached = None
 
     def __len__(self) -> int:
         return self._db.last_number("requests", self._base)
@@ -46,17 +56,54 @@ class Requests:
                     *(self._base + record.number, event, record.purpose, self._texts.dump(record)),
                     self._texts.put(json.dumps([address.url, address.headers])),
                     self.pieces.put("body", _BETWEEN.split(body), bytes),
-                    self.pieces.put("block", working_set.blocks, lambda b: self._texts.dump(b).encode()),
+                    self._put_blocks(working_set),
                 )
         except BaseException:
             self.pieces.forget()
             raise
 
-    def finish(self, record: RequestRecord) -> None:
+    def resize(self, number: int, working_set: WorkingSet) -> None:
+        """Store a request's blocks again, with better counts."""
+        try:
+            with self._db.write():
+                blocks = self._put_blocks(working_set)
+                self._db.run("UPDATE requests SET blocks = ? WHERE key = ?", blocks, self._base + number)
+        except BaseException:
+            self.pieces.forget()
+            raise
+
+    def _put_blocks(self, working_set: WorkingSet) -> str:
+        return self.pieces.put("block", working_set.blocks, lambda block: self._texts.dump(block).encode())
+
+    def finish(self, record: RequestRecord, working_set: WorkingSet | None = None) -> None:
         with self._db.write():
             data, totals = self._texts.dump(record), self._texts.dump(self.totals().plus(record))
             self._db.run("UPDATE requests SET data = ? WHERE key = ?", data, self._base + record.number)
             self._db.run("UPDATE sessions SET totals = ? WHERE id = ?", totals, self._session)
+        if record.learnt_scale and self._taught is not None:
+            self._taught[record.model] = record
+        if working_set and record.was_read and self._maybe_cached is not None:
+            earlier = [*self._maybe_cached, EarlierRequest(record, working_set)]
+            last_chat = [each for each in earlier if each.record.purpose == "chat"][-1:]
+            recent = earlier[-_REMEMBERED:]
+            self._maybe_cached = [
+                each for each in last_chat if each.record.number < recent[0].record.number
+            ] + recent
+
+    def taught(self, model: str) -> RequestRecord | None:
+        """The last request whose counts showed how this model's tokens compare with the bundled table's."""
+        if self._taught is None:
+            self._taught = {record.model: record for record in self.recent(_READ_BACK) if record.learnt_scale}
+        return self._taught.get(model)
+
+    def maybe_cached(self) -> list[EarlierRequest]:
+        """The requests that a server's cache may still hold, oldest first."""
+        if self._maybe_cached is None:
+            records = map(self.record, sorted({len(self), self.last_chat() or 0} - {0}))
+            self._maybe_cached = [
+                EarlierRequest(r, self.working_set(r.number)) for r in records if r.was_read
+            ]
+        return self._maybe_cached
 
     def totals(self) -> Totals:
         return self._texts.load(

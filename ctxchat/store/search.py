@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from time import perf_counter
 
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Message
 from ctxchat.store import index, terms
 from ctxchat.store.database import SPAN, Database
@@ -79,7 +79,7 @@ def _hits(db: Database, keys: Iterable[int], query: str) -> Iterator[Hit]:
     for key in keys:
         session, event = divmod(key, SPAN)
         for data, live in db.rows("SELECT data, live FROM events WHERE key = ?", key):
-            message = Texts(db, session * SPAN).load(Said, data).message
+            message = Texts(db, session * SPAN).load(MessageAdded, data).message
             text = index.searchable(message)
             folded = terms.folded(text)
             # The index does not know the order of an unspaced word's pairs.

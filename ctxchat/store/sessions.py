@@ -9,8 +9,8 @@ from pathlib import Path
 from ctxchat.errors import CtxchatError
 from ctxchat.store import index, search, terms
 from ctxchat.store.database import SPAN, Database
-from ctxchat.store.log import LAST_NUMBER, Log
-from ctxchat.store.reader import Reader
+from ctxchat.store.log import Log
+from ctxchat.store.reader import LAST_NUMBER, Reader
 from ctxchat.text import one_line, storable
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"  # no i, l or o, so no name is misread or starts like "last"

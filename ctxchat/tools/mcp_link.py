@@ -11,11 +11,11 @@ import anyio
 from mcp import Client, types
 from mcp.shared.exceptions import MCPError, SessionNotFoundError
 
-from ctxchat import __version__
 from ctxchat.errors import CtxchatError
 from ctxchat.text import one_line, storable
 from ctxchat.tools.mcp_config import ServerConfig
 from ctxchat.tools.mcp_transport import McpTransport
+from ctxchat.version import __version__
 
 # Seconds. A server's own "timeout" replaces the first two.
 CONNECT_TIMEOUT = 30

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Callable
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.host import Changed, Replied, Requested, Status, Streaming, Update
+from ctxchat.chat.host import ReplyEnded, ReplyStreamed, RequestUpdated, SessionChanged, StatusChanged, Update
+from ctxchat.chat.session import Session
 from ctxchat.ui.runner import logged
 
 
 class Activity:
-    def __init__(self, chat: Chat, in_use: Callable[[], bool]) -> None:
-        self._chat, self._in_use = chat, in_use
-        self._status = Status()
+    def __init__(self, session: Session, in_use: Callable[[], bool]) -> None:
+        self._session, self._in_use = session, in_use
+        self._status = StatusChanged()
         self._phase = ""
         self._early: asyncio.Task[None] | None = None
 
@@ -20,27 +20,27 @@ class Activity:
         """Whether an early connection has something to show, such as a download."""
         return bool(self._early and self._status.text)
 
-    def now(self, running: bool) -> Status:
-        return self._status if self._status.text else Status(self._phase if running else "")
+    def now(self, running: bool) -> StatusChanged:
+        return self._status if self._status.text else StatusChanged(self._phase if running else "")
 
     def handle(self, update: Update) -> bool:
         """Whether there is something new to show."""
         before = (self._status, self._phase)
         match update:
-            case Status():
+            case StatusChanged():
                 self._status = update
-            case Streaming():
+            case ReplyStreamed():
                 self._phase = "Replying" if update.text else "Thinking"
-            case Requested() if update.record.purpose != "extract" and not self._phase:
+            case RequestUpdated() if update.record.purpose != "extract" and not self._phase:
                 self._phase = "" if update.done else "Waiting for the model"
-            case Replied():
+            case ReplyEnded():
                 self._phase = ""
         return before != (self._status, self._phase)
 
     def rest(self) -> None:
         """A line has ended, however it did."""
         self._phase = ""
-        self._status = self._status if self._early else Status()
+        self._status = self._status if self._early else StatusChanged()
 
     def connect_early(self) -> None:
         """Fetch and start the model, or learn its window, while the first message is being typed."""
@@ -57,16 +57,16 @@ class Activity:
             await asyncio.wait([self._early])
 
     async def _connect(self) -> None:
-        chat, choice = self._chat, self._chat.setup.model
+        session, choice = self._session, self._session.setup.model
         try:
-            model = await chat.caller.model(choice)
+            model = await session.connect(choice)
             # A server that told nothing may be down, so it is asked again at the first message.
             if model.profile.window_source == "default" and not self._in_use():
-                await chat.services.disconnect(choice)
-            chat.host.notify(Changed())  # its window may have moved the budget
+                await session.services.disconnect(choice)
+            session.notify(SessionChanged())  # its window may have moved the budget
         except Exception as fault:
             if not self._in_use():  # a line that is running meets the same error, and reports it
-                chat.notice(logged(fault).message, warning=True)
+                session.notice(logged(fault).message, warning=True)
         finally:
             if self._early is asyncio.current_task():
                 self._early = None

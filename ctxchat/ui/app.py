@@ -10,12 +10,13 @@ from dataclasses import replace
 from textual.app import App
 from textual.filter import LineFilter, Monochrome
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.api import Chat
 from ctxchat.chat.host import Host
+from ctxchat.chat.opening import ChatOptions, open_services, open_session
 from ctxchat.chat.services import Services
-from ctxchat.chat.start import Start, open_chat, open_services
 from ctxchat.context import tokens
 from ctxchat.errors import CtxchatError
+from ctxchat.rules.detect import categorise
 from ctxchat.text import printable
 from ctxchat.ui import themes
 from ctxchat.ui.composer.draft import Draft
@@ -49,17 +50,17 @@ class ChatApp(App[None], inherit_bindings=False):
         self.chat = make_chat(self.host)
         self.farewell = ""
         self.ready = asyncio.Event()  # set once the screen is up and the slow tables are loaded
-        config = self.chat.services.config
+        config = self.chat.session.services.config
         try:
             self.keymap = Keymap(config.keys)
         except CtxchatError:
-            self.chat.services.store.release(self.chat.log)
+            self.chat.session.services.store.release(self.chat.session.log)
             raise
         self.set_keymap(self.keymap.overrides)
         try:
             theme = themes.load_theme(config["theme"] or themes.DEFAULT)
         except CtxchatError as error:
-            self.chat.notice(error.message, warning=True)
+            self.chat.session.notice(error.message, warning=True)
             theme = themes.load_theme(themes.DEFAULT)
         self.register_theme(theme)
         self.theme = theme.name
@@ -107,26 +108,24 @@ class ChatApp(App[None], inherit_bindings=False):
     async def on_unmount(self) -> None:
         try:
             await self.main.aclose()
-            if self.chat.log.length() and self.chat.services.store.db.path:
-                self.farewell = f"To go on with this chat: ctxchat -r {self.chat.log.name}"
+            if self.chat.session.log.length() and self.chat.session.services.store.db.path:
+                self.farewell = f"To go on with this chat: ctxchat -r {self.chat.session.log.name}"
             await self.chat.aclose()
         finally:
-            await self.chat.services.aclose()
+            await self.chat.session.services.aclose()
 
 
 def _preload() -> None:
     """Load what the first message needs while it is being typed. It would hold the first frame up."""
-    from ctxchat.rules.detect import categorise
-
     categorise("Never shout.")  # reads the detector's words and weights
     tokens.preload()
 
 
-def build(start: Start, prompt: str | None = None) -> ChatApp:
+def build(start: ChatOptions, prompt: str | None = None) -> ChatApp:
     """The app for these flags. What can be refused is raised here, as CtxchatError."""
     with opened(open_services(start)) as services:
         chosen = start.session or start.connection or start.values(services.config).get("model")
-        return ChatApp(lambda host: open_chat(services, start, host), prompt, first_run=not chosen)
+        return ChatApp(lambda host: Chat(open_session(services, start, host)), prompt, first_run=not chosen)
 
 
 @contextmanager
@@ -139,7 +138,7 @@ def opened(services: Services) -> Iterator[Services]:
         raise
 
 
-def run(start: Start, prompt: str | None) -> None:
+def run(start: ChatOptions, prompt: str | None) -> None:
     try:
         app = build(start, prompt)
     except CtxchatError as error:

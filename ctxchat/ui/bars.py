@@ -10,7 +10,7 @@ from textual.style import Style
 from textual.timer import Timer
 from textual.widget import Widget
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.session import SessionView
 from ctxchat.text import counted, one_line, printable
 
 _FLASH = 3.0  # seconds
@@ -83,12 +83,12 @@ class TitleBar(Bar):
         self._facts = ("", "", "", False)
         self._tab: int | None = None
 
-    def show(self, chat: Chat) -> None:
+    def show(self, session: SessionView) -> None:
         self._facts = (
-            chat.log.title or "New chat",
-            chat.setup.model.name,
-            chat.setup.think,
-            chat.profile.tiny,
+            session.log.title or "New chat",
+            session.setup.model.name,
+            session.setup.think,
+            session.profile.tiny,
         )
         self.refresh()
 

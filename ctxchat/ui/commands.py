@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands import table
-from ctxchat.chat.commands.command import Command, Options, words
+from ctxchat.chat.commands.base import Command, CommandResult, Options, words
+from ctxchat.chat.commands.table import CommandTable
 from ctxchat.chat.estimates import outlooks
 from ctxchat.chat.host import Offer, Outcome
+from ctxchat.chat.session import Session
 from ctxchat.context import labels
 from ctxchat.context.assemble import assemble
 from ctxchat.errors import CtxchatError
@@ -25,15 +25,16 @@ from ctxchat.ui.keys import ACTIONS
 from ctxchat.ui.picker import Picker
 from ctxchat.ui.screen import ChatScreen
 
+_CORE = CommandTable().by_name
 _OnScreen = Callable[[ChatScreen, str], Awaitable[str | None]]
-_Complete = Callable[[Chat, list[str], str], Options]
+_Complete = Callable[[Session, list[str], str], Options]
 
 
 def app_commands(screen: ChatScreen) -> list[Command]:
     """The commands that only the app has, and those that open a dialog when they are given no argument."""
 
     def own(name: str, usage: str, help: str, run: _OnScreen, complete: _Complete | None = None) -> Command:
-        async def running(chat: Chat, rest: str) -> str:
+        async def running(session: Session, rest: str) -> str:
             return await run(screen, rest) or ""
 
         return Command(name, usage, help, running, complete, instant=True, group="App")
@@ -45,8 +46,8 @@ def app_commands(screen: ChatScreen) -> list[Command]:
         own("find", "[TEXT]", "search this chat", messages.find),
         own("theme", "[NAME]", "change the colours", _theme, _themes),
         own("keys", "", "show the keys, and what the signs mean", _keys),
-        replace(table.COMMANDS["model"], run=partial(_model, screen)),
-        replace(table.COMMANDS["resume"], run=partial(_resume, screen)),
+        replace(_CORE["model"], run=partial(_model, screen)),
+        replace(_CORE["resume"], run=partial(_resume, screen)),
         compare_command(screen),
         _or_dialog("cache", inspector.open_cache),
         _or_dialog("rules", inspector.open_rules),
@@ -57,32 +58,32 @@ def app_commands(screen: ChatScreen) -> list[Command]:
 
 
 def _or_dialog(name: str, open: Callable[[], None]) -> Command:
-    async def run(chat: Chat, rest: str) -> Outcome | str:
+    async def run(session: Session, rest: str) -> CommandResult:
         if rest:
-            return await table.COMMANDS[name].run(chat, rest)
+            return await _CORE[name].run(session, rest)
         open()
         return ""
 
-    return replace(table.COMMANDS[name], run=run)
+    return replace(_CORE[name], run=run)
 
 
 async def _keys(screen: ChatScreen, rest: str) -> None:
     screen.attempt(show_help(screen))
 
 
-async def _model(screen: ChatScreen, chat: Chat, rest: str) -> Outcome | str:
+async def _model(screen: ChatScreen, session: Session, rest: str) -> CommandResult:
     if not (name := rest or await models.choose(screen)):
         return ""
     screen.activity.stop()  # the old model's download would hold up the new one
-    return await table.COMMANDS["model"].run(chat, name)
+    return await _CORE["model"].run(session, name)
 
 
-async def _resume(screen: ChatScreen, chat: Chat, rest: str) -> Outcome | str:
+async def _resume(screen: ChatScreen, session: Session, rest: str) -> CommandResult:
     if not rest:
         screen.attempt(sessions.browse(screen))
         return ""
     try:
-        return await table.COMMANDS["resume"].run(chat, rest)
+        return await _CORE["resume"].run(session, rest)
     except CtxchatError as error:
         if error.code != "locked":
             raise
@@ -90,7 +91,7 @@ async def _resume(screen: ChatScreen, chat: Chat, rest: str) -> Outcome | str:
 
 
 async def show_help(screen: ChatScreen) -> None:
-    await screen.host.ask(Help(screen.keymap, list(table.commands(screen.chat).values())))
+    await screen.host.ask(Help(screen.keymap, screen.chat.commands))
 
 
 async def _theme(screen: ChatScreen, rest: str) -> str:
@@ -135,8 +136,8 @@ async def palette(screen: ChatScreen, *, message: bool = False) -> None:
             Choice(each.command, each.label, each.command, value=each) for each in screen.notices.offers
         ]
         commands = [
-            Choice(each.name, table.signature(each), each.help, value=each)
-            for each in table.commands(screen.chat).values()
+            Choice(each.name, each.signature, each.help, value=each)
+            for each in screen.chat.commands.by_name.values()
         ]
         rows = [*offers, *commands, *rows]
     chosen = await screen.host.ask(Picker("This message" if message else "Commands and keys", rows))
@@ -160,20 +161,20 @@ async def _run_chosen(screen: ChatScreen, command: Command) -> None:
     elif not screen.composer.text:
         screen.set_focus(screen.composer)
         screen.composer.put(f"{line} ")
-    elif rest := await screen.host.ask(Prompt(table.signature(command), note=command.help)):
+    elif rest := await screen.host.ask(Prompt(command.signature, note=command.help)):
         screen.submit(f"{line} {rest}")
 
 
-def _themes(chat: Chat, before: list[str], typed: str) -> Options:
-    return words(*themes.theme_names())(chat, before, typed)
+def _themes(session: Session, before: list[str], typed: str) -> Options:
+    return words(*themes.theme_names())(session, before, typed)
 
 
 async def _policy(screen: ChatScreen) -> None:
     """Offer the policies, with what each would keep and cost on this chat."""
-    chat = screen.chat
-    await asyncio.to_thread(assemble, chat.state)  # off the loop; the counts are cached
-    heading, found = outlooks(chat)
-    held = len(chat.state.entries)
+    session = screen.session
+    await asyncio.to_thread(assemble, session.state)  # off the loop; the counts are cached
+    heading, found = outlooks(session)
+    held = len(session.state.entries)
     choices = [
         Choice(
             each.policy,
@@ -185,7 +186,7 @@ async def _policy(screen: ChatScreen) -> None:
                 f"~{each.tokens:,} tokens",
                 f"~{each.afresh:,} uncached",
             ),
-            current=each.policy == chat.setup.policy,
+            current=each.policy == session.setup.policy,
             value=each.help,
         )
         for each in found
@@ -194,7 +195,7 @@ async def _policy(screen: ChatScreen) -> None:
         "Policy: what to do when the budget is near",
         choices,
         header=heading,
-        initial=chat.setup.policy,
+        initial=session.setup.policy,
         preview=lambda choice: f"{choice.key}: {choice.value}",
     )
     if chosen := await screen.host.ask(picker):

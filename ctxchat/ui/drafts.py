@@ -9,14 +9,15 @@ from pathlib import Path
 
 from textual.timer import Timer
 
-from ctxchat.chat import attaching
-from ctxchat.chat.attaching import Attachment
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands import table
-from ctxchat.chat.lines import parse_command
-from ctxchat.conversation.completion import Completion
+from ctxchat.chat.api import Chat
+from ctxchat.chat.commands.base import parse_command
+from ctxchat.chat.host import Completion
+from ctxchat.chat.session import Session
+from ctxchat.context.assemble import attachment_tokens
+from ctxchat.conversation.message import Attachment
 from ctxchat.errors import CtxchatError
 from ctxchat.store.reader import Reader
+from ctxchat.tools import attachments
 from ctxchat.tools.mentions import complete_path
 from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.composer.draft import Draft
@@ -33,9 +34,9 @@ Costed = tuple[str, Attachment | None, int | str]  # a name, the file, and its t
 
 class Drafts:
     def __init__(
-        self, chat: Chat, runner: Runner, composer: Composer, tray: PendingBar, inspector: Inspector
+        self, session: Session, runner: Runner, composer: Composer, tray: PendingBar, inspector: Inspector
     ) -> None:
-        self._chat, self._runner = chat, runner
+        self._session, self._runner = session, runner
         self._composer, self._tray, self._inspector = composer, tray, inspector
         self._typed: list[Draft] = []
         self._saved = ""
@@ -46,18 +47,18 @@ class Drafts:
 
     def recover(self, new: bool = False) -> None:
         """Bring back this session's unsent text; for a new session, that of the session used last."""
-        self._saved = self._chat.log.draft
+        self._saved = self._session.log.draft
         text = self._saved
         if new and not text:
             with suppress(CtxchatError):
-                text = self._chat.services.store.take_draft()
+                text = self._session.services.store.take_draft()
         if text:
             self._composer.restore(Draft.from_stored(text))
         self.save()
 
     def move_from(self, session: str) -> None:
         """The draft comes along to another session, and leaves no copy in the one that it was typed in."""
-        store = self._chat.services.store
+        store = self._session.services.store
         if self._saved:
             with suppress(CtxchatError):  # it was deleted, or has been opened elsewhere
                 old = store.open(session)
@@ -73,16 +74,16 @@ class Drafts:
         text = Draft.joined(map(_without_secret, drafts)).stored()
         if text != self._saved:
             try:
-                self._chat.log.save_draft(text)
+                self._session.log.save_draft(text)
                 self._saved, self._warned = text, False
             except CtxchatError as error:
                 if not self._warned:
-                    self._chat.notice(f"The draft was not saved. {error.message}", warning=True)
+                    self._session.notice(f"The draft was not saved. {error.message}", warning=True)
                 self._warned = True
 
     def forget(self) -> None:
         """After /redact or /delete, keep nothing that the store no longer has."""
-        composer, stored = self._composer, self._chat.log.draft
+        composer, stored = self._composer, self._session.log.draft
         self._typed = []
         if stored != self._saved:  # the text was in the draft or the queue, and the store has erased it
             self._runner.take_back()
@@ -102,9 +103,9 @@ class Drafts:
         self._composer.run_worker(self._cost(draft), group="files", exclusive=True)
 
     async def _cost(self, draft: Draft) -> None:
-        attached = list(self._chat.attachments)
+        attached = list(self._session.attachments)
         files = await asyncio.to_thread(_costed, attached, draft)
-        scaled = self._chat.budget.scaled
+        scaled = self._session.budget.scaled
         self._tray.show_files(
             [(name, scaled(cost) if isinstance(cost, int) else cost) for name, _, cost in files]
         )
@@ -119,10 +120,10 @@ class Drafts:
         return bool(draft)
 
     def history(self) -> list[Draft]:
-        earlier = _questions(self._chat.log)
+        earlier = _questions(self._session.log)
         if not earlier:
             with suppress(CtxchatError):
-                earlier = _questions(self._chat.services.store.read("last"))
+                earlier = _questions(self._session.services.store.read("last"))
         return [*self._typed, *earlier]
 
 
@@ -130,7 +131,7 @@ def completions(chat: Chat, before: str) -> list[Completion]:
     """The ways to finish the command or the @path that ends at the cursor."""
     if before.startswith("/"):
         with suppress(CtxchatError):
-            if found := table.completions(chat, before):
+            if found := chat.completions(before):
                 return found
     if not (mention := _MENTION.search(before, max(0, len(before) - 600))):
         return []
@@ -152,7 +153,7 @@ def _questions(session: Reader) -> list[Draft]:
 
 
 def _costed(attached: list[Attachment], draft: Draft) -> list[Costed]:
-    files: list[Costed] = [(each.name, each, attaching.tokens(each)) for each in attached]
+    files: list[Costed] = [(each.name, each, attachment_tokens(each)) for each in attached]
     for path in draft.files():
         with suppress(OSError):  # it went while it was being named
             files.append(_read(path, path.stat().st_mtime_ns))
@@ -162,7 +163,7 @@ def _costed(attached: list[Attachment], draft: Draft) -> list[Costed]:
 @lru_cache(16)
 def _read(path: Path, changed: int) -> Costed:
     try:
-        file = attaching.load(path)
+        file = attachments.load(path)
     except CtxchatError as error:
         return path.name, None, error.message
-    return file.name, file, attaching.tokens(file)
+    return file.name, file, attachment_tokens(file)

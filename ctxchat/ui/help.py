@@ -6,8 +6,7 @@ from textwrap import wrap
 from textual import events
 from textual.app import ComposeResult
 
-from ctxchat.chat.commands import table
-from ctxchat.chat.commands.command import Command
+from ctxchat.chat.commands.table import CommandTable
 from ctxchat.ui.keys import ACTIONS, Keymap
 from ctxchat.ui.modal import Keys, Modal
 from ctxchat.ui.pager import Page, Pager, Span
@@ -46,7 +45,7 @@ class Help(Modal[None]):
     AUTO_FOCUS = "Pager"
     BINDINGS = [("f1,q", "cancel")]
 
-    def __init__(self, keymap: Keymap, commands: list[Command]) -> None:
+    def __init__(self, keymap: Keymap, commands: CommandTable) -> None:
         super().__init__("Help")
         self._sections = list(sections(keymap, commands))
         self._pager = Pager()
@@ -60,7 +59,7 @@ class Help(Modal[None]):
         self._pager.show(*laid_out(self._sections, min(_WIDTH, event.size.width) - 8))
 
 
-def sections(keymap: Keymap, commands: list[Command]) -> Iterator[tuple[str, list[Row]]]:
+def sections(keymap: Keymap, commands: CommandTable) -> Iterator[tuple[str, list[Row]]]:
     def keys(*scopes: str) -> list[Row]:
         bound = (each for each in ACTIONS.values() if each.scope in scopes and keymap.labels(each.name))
         return [(", ".join(keymap.labels(each.name)), "key", each.help) for each in bound]
@@ -70,8 +69,8 @@ def sections(keymap: Keymap, commands: list[Command]) -> Iterator[tuple[str, lis
     yield "On a selected message", [*((term, "key", meaning) for term, meaning in _MOVING), *keys("message")]
     yield "In the inspector, which Tab reaches", [(term, "key", meaning) for term, meaning in _INSPECTING]
     yield "Signs", [*((sign.glyph, fate, sign.meaning) for fate, sign in FATES.items()), *_SIGNS]
-    for group, members in table.grouped(commands).items():
-        yield f"Commands: {group.lower()}", [(table.signature(each), "key", each.help) for each in members]
+    for group, members in commands.grouped().items():
+        yield f"Commands: {group.lower()}", [(each.signature, "key", each.help) for each in members]
 
 
 def laid_out(parts: Sequence[tuple[str, list[Row]]], width: int) -> tuple[str, list[Span]]:

@@ -3,7 +3,7 @@
 from textual.content import Content
 from textual.widget import Widget
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.session import SessionView
 from ctxchat.conversation.message import Message
 from ctxchat.ui.bars import hint
 from ctxchat.ui.composer.composer import Composer
@@ -12,7 +12,7 @@ from ctxchat.ui.panes import Panes
 
 
 def hints(
-    chat: Chat, keymap: Keymap, panes: Panes, match: str, focused: Widget | None, busy: bool
+    session: SessionView, keymap: Keymap, panes: Panes, match: str, focused: Widget | None, busy: bool
 ) -> list[Content]:
     def key(name: str, meaning: str) -> Content:
         action = {"message": f"message({name!r})", "screen": name}.get(ACTIONS[name].scope, "")
@@ -23,7 +23,7 @@ def hints(
         if not isinstance(item.value, Message):
             return [key("stop", "back"), hint("Enter", "what it lost"), hint("↑↓", "move")]
         number = item.value.number
-        several = len(chat.log.alternatives(item.event)) > 1
+        several = len(session.log.alternatives(item.event)) > 1
         return [
             key("stop", "back"),
             *([key("older_match", "older"), key("newer_match", "newer"), Content(match)] if match else []),
@@ -31,8 +31,8 @@ def hints(
             key("why", "why"),
             key("retry", "retry"),
             key("edit", "edit"),
-            key("drop", "drop" if chat.state.entry(number) else "undrop"),
-            key("keep", "unkeep" if number in chat.state.kept else "keep"),
+            key("drop", "drop" if session.state.entry(number) else "undrop"),
+            key("keep", "unkeep" if number in session.state.kept else "keep"),
             key("copy", "copy"),
             key("copy_code", "copy code") if "```" in item.value.text else Content(),
             hint("Enter", "more"),

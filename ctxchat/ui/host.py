@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from textual.app import App
 from textual.content import Content
 
-from ctxchat.chat.host import Approval, Asking, Host, Notice, Update
+from ctxchat.chat.host import Approval, ApprovalRequest, Host, Notice, Update
 from ctxchat.text import printable
 from ctxchat.ui.dialogs import Question, TextEditor
 from ctxchat.ui.modal import Modal
@@ -58,7 +58,7 @@ class ScreenHost(Host):
                 dialog.finish(None)
             raise
 
-    async def approve(self, asking: Asking) -> Approval:
+    async def approve(self, asking: ApprovalRequest) -> Approval:
         keys = "yn" if asking.rule else "ycan"
         options = [(key, _ANSWERS[key][1]) for key in keys]
         async with self._asking:
@@ -76,7 +76,7 @@ class ScreenHost(Host):
         return await self.ask(TextEditor(title, text))
 
 
-def _describe(asking: Asking) -> Content:
+def _describe(asking: ApprovalRequest) -> Content:
     """All of the arguments, after the rule that says to ask, if there is one."""
     body = _arguments(asking.arguments)
     if not asking.rule:

@@ -4,7 +4,7 @@ import time
 
 from textual.widget import Widget
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.api import Chat
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.message import Message
 from ctxchat.errors import CtxchatError
@@ -26,8 +26,7 @@ class MainScreen(ChatScreen):
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap) -> None:
         super().__init__(chat, host, keymap)
         self._pressed = ("", 0.0)
-        # They go in front, so that commands added by whoever built the app replace them.
-        chat.extra_commands[:0] = commands.app_commands(self)
+        chat.commands.add(*commands.app_commands(self))
 
     def on_transcript_opened(self, event: Transcript.Opened) -> None:
         if isinstance(event.item.value, Cut):
@@ -100,7 +99,7 @@ class MainScreen(ChatScreen):
         self.set_focus(self.composer)
 
     def action_browse(self) -> None:
-        if length := self.chat.log.length():
+        if length := self.session.log.length():
             self.panes.reveal(length - 1)
 
     def action_next_pane(self) -> None:

@@ -2,8 +2,7 @@
 
 from itertools import islice
 
-from ctxchat.chat.branches import find_message
-from ctxchat.chat.lines import is_number, number
+from ctxchat.chat.commands.base import is_number, number
 from ctxchat.context.labels import SPEAKERS
 from ctxchat.conversation.message import Message
 from ctxchat.errors import CtxchatError, UsageError
@@ -20,7 +19,7 @@ _COPY = "/copy takes a message's number, the word code, or both: /copy 4 code."
 
 async def act(screen: ChatScreen, name: str) -> None:
     """Do what a key of the "message" scope says."""
-    item, message, state = screen.panes.transcript.selected, screen.panes.selected, screen.chat.state
+    item, message, state = screen.panes.transcript.selected, screen.panes.selected, screen.session.state
     if name in ("older_match", "newer_match") and not screen.search.found:
         await find(screen)
     elif name in ("older_match", "newer_match"):
@@ -42,7 +41,7 @@ async def act(screen: ChatScreen, name: str) -> None:
 
 
 async def edit_earlier(screen: ChatScreen) -> None:
-    recent = islice(screen.chat.log.messages(backwards=True), _RECENT)
+    recent = islice(screen.session.log.messages(backwards=True), _RECENT)
     rows = [
         Choice(str(each.number), each.text or "(files only)", columns=(str(each.number),))
         for each in recent
@@ -69,7 +68,7 @@ async def copy_as_asked(screen: ChatScreen, rest: str) -> None:
     numbers = [word for word in given if word != "code"]
     if len(numbers) > 1 or not all(map(is_number, numbers)):
         raise UsageError(_COPY)
-    message = find_message(screen.chat, number(numbers[0], _COPY))[1] if numbers else _last(screen, code)
+    message = screen.session.log.message(number(numbers[0], _COPY))[1] if numbers else _last(screen, code)
     if code:
         await _copy_code(screen, message)
     else:
@@ -77,7 +76,7 @@ async def copy_as_asked(screen: ChatScreen, rest: str) -> None:
 
 
 def _last(screen: ChatScreen, with_code: bool) -> Message:
-    for each in islice(screen.chat.log.messages(backwards=True), _RECENT):
+    for each in islice(screen.session.log.messages(backwards=True), _RECENT):
         if each.role == "assistant" and (code_blocks(each.text) if with_code else each.text):
             return each
     what = "a code block" if with_code else "text"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from textual.content import Content
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.session import Session
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.builtin.engine import is_installed
@@ -29,10 +29,10 @@ _TYPE = "Search, or type PROVIDER/MODEL"
 
 async def first_run(screen: ChatScreen, then: Callable[[bool], None]) -> None:
     """The tiny model leads, so that Enter at once gives a chat. `then` is told whether one was chosen."""
-    chat = screen.chat
+    session = screen.session
 
     async def found() -> list[Choice]:
-        return [_offered(each) for each in await discover(chat.services.config) if each.provider != BUILTIN]
+        return [_offered(each) for each in await discover(session.config) if each.provider != BUILTIN]
 
     header: str | Content = _WELCOME
     while chosen := await screen.host.ask(
@@ -53,12 +53,12 @@ async def first_run(screen: ChatScreen, then: Callable[[bool], None]) -> None:
         name = chosen.key if chosen.typed else chosen.value.model or await _from_list(screen, chosen.value)
         if (
             name
-            and name != chat.setup.model.name
+            and name != session.setup.model.name
             and (error := (await screen.submit(f"/model {name}")).error)
         ):
             header = Content.styled(printable(error.message), "$text-error")
         elif name:
-            screen.remember(model=chat.setup.model.name)
+            screen.remember(model=session.setup.model.name)
             break
     then(chosen is not None)
 
@@ -74,7 +74,7 @@ def _offered(offer: ModelOffer) -> Choice:
 async def _from_list(screen: ChatScreen, offer: ModelOffer) -> str | None:
     picker = Picker(
         f"{offer.label}: choose a model",
-        load=lambda: _listed(screen.chat, ModelChoice(offer.provider)),
+        load=lambda: _listed(screen.session, ModelChoice(offer.provider)),
         accept_typed=True,
     )
     chosen = await screen.host.ask(picker)
@@ -82,28 +82,28 @@ async def _from_list(screen: ChatScreen, offer: ModelOffer) -> str | None:
     return prefix + chosen.key.removeprefix(prefix) if chosen else None
 
 
-async def _listed(chat: Chat, choice: ModelChoice) -> list[Choice]:
+async def _listed(session: Session, choice: ModelChoice) -> list[Choice]:
     return [
         Choice(each.name, each.name, columns=(f"{each.window:,} tokens" if each.window else "",))
-        for each in await list_models(choice, chat.services.config)
+        for each in await list_models(choice, session.config)
     ]
 
 
 async def choose(screen: ChatScreen) -> str | None:
     """A model of the current provider, of any other that is found, or one that is typed."""
-    chat, current = screen.chat, screen.chat.setup.model
+    session, current = screen.session, screen.session.setup.model
     known = [Choice(str(each.model), str(each.model), each.label, (each.detail,)) for each in _built_in()]
     own = next((row for row in known if row.key == current.name), Choice(current.name, current.name))
 
     async def listed(choice: ModelChoice) -> Sequence[Choice]:
         try:
-            return await _listed(chat, choice)
+            return await _listed(session, choice)
         except CtxchatError as error:
-            chat.notice(error.message, warning=True)
+            session.notice(error.message, warning=True)
             return ()
 
     async def live() -> list[Choice]:
-        choices = {each.provider: ModelChoice(each.provider) for each in await discover(chat.services.config)}
+        choices = {each.provider: ModelChoice(each.provider) for each in await discover(session.config)}
         choices[split_name(current.name)[0]] = current
         lists = await asyncio.gather(*(listed(each) for name, each in choices.items() if name != BUILTIN))
         return [row for rows in lists for row in rows if row.key != current.name]

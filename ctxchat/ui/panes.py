@@ -10,10 +10,10 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.host import Changed, Switched, Update
+from ctxchat.chat.host import SessionChanged, SessionSwitched, Update
+from ctxchat.chat.session import SessionView
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
-from ctxchat.conversation.transcript import Item
 from ctxchat.ui.inspector.column import Inspector
 from ctxchat.ui.inspector.sent import SentPane
 from ctxchat.ui.keys import bindings
@@ -57,16 +57,16 @@ class ChatTranscript(Transcript):
 
 
 class Panes(Horizontal):
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, session: SessionView) -> None:
         super().__init__()
-        self._chat = chat
+        self._session = session
         self.transcript = ChatTranscript()
-        self.inspector = Inspector(chat)
+        self.inspector = Inspector(session)
         self._welcome = Static(id="welcome")
         self._frame = Vertical(self.transcript, self._welcome, id="transcript")
         self._frame.border_title = "Transcript"
         self._grip = Grip()
-        share = chat.services.config["inspector_width"]
+        share = session.config["inspector_width"]
         self.share: int = share or _USUAL_SHARE
         self.narrow = False
         self._beside = share != 0  # the inspector shows on a wide screen
@@ -79,7 +79,7 @@ class Panes(Horizontal):
         yield self.inspector
 
     def on_mount(self) -> None:
-        self.transcript.load(self._chat.log)
+        self.transcript.load(self._session.log)
         self._greet()
 
     # Sharing the width
@@ -116,18 +116,18 @@ class Panes(Horizontal):
     # Following the chat
 
     def handle(self, update: Update) -> None:
-        self.transcript.follow(update, self._chat.log)
-        if isinstance(update, Switched):
+        self.transcript.follow(update, self._session.log)
+        if isinstance(update, SessionSwitched):
             self._old_reply = None
-        if isinstance(update, Changed | Switched):
+        if isinstance(update, SessionChanged | SessionSwitched):
             self._greet()
         self.inspector.handle(update)
 
     def _greet(self) -> None:
-        empty = not self._chat.log.length()
+        empty = not self._session.log.length()
         self.transcript.display, self._welcome.display = not empty, empty
         if empty:
-            self._welcome.update(welcome(self.narrow, self._chat.profile.tiny))
+            self._welcome.update(welcome(self.narrow, self._session.profile.tiny))
 
     # Each pane following the other
 
@@ -156,11 +156,11 @@ class Panes(Horizontal):
         self.inspector.mark(message.number if message else None)
 
     def _reply_after(self, item: Item) -> Message | None:
-        following = (each.value for each in self._chat.log.items(item.position + 1, item.position + 8))
+        following = (each.value for each in self._session.log.items(item.position + 1, item.position + 8))
         return next((each for each in following if isinstance(each, Message) and each.request), None)
 
     def _show_request_of(self, reply: Message | None) -> None:
-        old = reply if reply and reply.request and reply.number != self._chat.state.latest else None
+        old = reply if reply and reply.request and reply.number != self._session.state.latest else None
         self._old_reply = old.number if old else None
         self.inspector.show(old.request if old else None)
 
@@ -169,7 +169,7 @@ class Panes(Horizontal):
 
     def on_sent_pane_chosen(self, event: SentPane.Chosen) -> None:
         self.transcript.mark(event.message)
-        if item := self._chat.log.find(event.message):
+        if item := self._session.log.find(event.message):
             self.transcript.reveal(item.position)
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 
 from textual.message import Message
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.api import Chat
+from ctxchat.chat.commands.base import parse_command
 from ctxchat.chat.host import Outcome
-from ctxchat.chat.lines import parse_command
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
 from ctxchat.settings.files import write_private
@@ -91,7 +91,7 @@ class Runner:
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
     def _unsaid(self, job: Job) -> bool:
-        return not job.command and self._chat.state.latest == job.latest
+        return not job.command and self._chat.view.state.latest == job.latest
 
     def _next(self) -> None:
         if self.waiting and not self.running:
@@ -100,7 +100,7 @@ class Runner:
         self._changed()
 
     def _start(self, job: Job) -> None:
-        job.latest = self._chat.state.latest
+        job.latest = self._chat.view.state.latest
         self._tasks[job] = asyncio.create_task(self._chat.submit(job.line, job.draft.files()))
         self._tasks[job].add_done_callback(lambda task: self._finish(job, task))
 

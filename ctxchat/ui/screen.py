@@ -9,9 +9,8 @@ from textual import events
 from textual.app import ComposeResult
 from textual.screen import Screen
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands import table
-from ctxchat.chat.host import Changed, Notice, Offer, Outcome, Switched, Update
+from ctxchat.chat.api import Chat
+from ctxchat.chat.host import Notice, Offer, Outcome, SessionChanged, SessionSwitched, Update
 from ctxchat.errors import CtxchatError
 from ctxchat.settings.config import remember
 from ctxchat.ui import clipboard
@@ -42,24 +41,26 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap) -> None:
         super().__init__()
-        self.chat, self.host, self.keymap = chat, host, keymap
+        self.chat, self.session, self.host, self.keymap = chat, chat.session, host, keymap
         self.runner = Runner(chat, self._show_state, self._ended)
-        self.activity = Activity(chat, lambda: not self.runner.idle)
+        self.activity = Activity(chat.session, lambda: not self.runner.idle)
         self.title_bar = TitleBar()
-        self.panes = Panes(chat)
+        self.panes = Panes(chat.view)
         scrolling = f"{keymap.label('page_up')} {keymap.label('page_down')} scroll"
         self.output = Output(hint(keymap.label("stop"), "close").plain, scrolling)
         self.notices = Notices(keymap.labels("offer"))
         self.tray = PendingBar(hint(keymap.label("unqueue"), "take back", "unqueue"))
-        self.status_line = StatusLine(chat)
+        self.status_line = StatusLine(chat.view)
         self.composer = self.COMPOSER(
             complete=partial(completions, chat), history=lambda: self.drafts.history()
         )
         self.footer = Footer()
-        self.drafts: Drafts = Drafts(chat, self.runner, self.composer, self.tray, self.panes.inspector)
-        self.search = Search(chat, self.panes)
+        self.drafts: Drafts = Drafts(
+            chat.session, self.runner, self.composer, self.tray, self.panes.inspector
+        )
+        self.search = Search(chat.view, self.panes)
         self._attempts: set[asyncio.Task[object]] = set()
-        self._session = chat.log.name
+        self._session_name = chat.view.log.name
 
     def compose(self) -> ComposeResult:
         yield self.title_bar
@@ -68,9 +69,9 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.fit_screen()
-        self.title_bar.show(self.chat)
+        self.title_bar.show(self.session)
         self.host.attach(self._handle)
-        self.drafts.recover(new=not self.chat.log.length())
+        self.drafts.recover(new=not self.session.log.length())
 
     async def aclose(self) -> None:
         self.drafts.save()
@@ -89,7 +90,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             self.composer.end_recall()  # the line on show may be one that is about to be erased
         if job.command:
             self.drafts.save()  # the command may leave this session, or erase from it
-        return self.runner.submit(job, table.is_instant(self.chat, job.line))
+        return self.runner.submit(job, self.chat.commands.is_instant(job.line))
 
     def attempt(self, work: Coroutine[Any, Any, object]) -> None:
         """Do something that may wait on the user. If it fails, that is shown."""
@@ -118,31 +119,31 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         except CtxchatError as error:
             self.notices.add(error.message, "warning")
 
-    # RequestView what the chat reports
+    # Showing what the chat reports
 
     def _handle(self, update: Update) -> None:
-        if isinstance(update, Switched) and self._session != self.chat.log.name:
+        if isinstance(update, SessionSwitched) and self._session_name != self.session.log.name:
             self.notices.clear()  # their offers are for another session
             self.output.close()
             if self.runner.running and self.runner.running.command == "delete":
                 self.composer.forget(keep=Draft())  # the draft is erased with its session
-            self.drafts.move_from(self._session)
-            self._session = self.chat.log.name
+            self.drafts.move_from(self._session_name)
+            self._session_name = self.session.log.name
         self.panes.handle(update)
         self.status_line.handle(update)
         if isinstance(update, Notice):
             self.notices.add(update.text, update.level, update.offers)
-        elif isinstance(update, Changed | Switched):
-            self.title_bar.show(self.chat)
+        elif isinstance(update, SessionChanged | SessionSwitched):
+            self.title_bar.show(self.session)
             self.drafts.changed()
-        if self.activity.handle(update) or isinstance(update, Switched):
+        if self.activity.handle(update) or isinstance(update, SessionSwitched):
             self._show_state()
 
     def _show_state(self) -> None:
         status = self.activity.now(self.runner.running is not None)
         self.footer.wait_for(status.text, status.fraction)
         self.footer.show_hints(
-            hints(self.chat, self.keymap, self.panes, self.search.match, self.focused, bool(status.text))
+            hints(self.session, self.keymap, self.panes, self.search.match, self.focused, bool(status.text))
         )
         self.tray.show_queue([job.line for job in self.runner.waiting])
 
@@ -151,7 +152,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             return
         if not self.runner.running:
             self.activity.rest()
-        self.title_bar.show(self.chat)
+        self.title_bar.show(self.session)
         if job.command in _ERASING:
             self.drafts.forget()
             self.search.forget()

@@ -23,7 +23,7 @@ _SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
 
 
 async def browse(screen: ChatScreen) -> None:
-    chat, store = screen.chat, screen.chat.services.store
+    session, store = screen.session, screen.session.services.store
     query, at = "", None
 
     def rows(typed: str) -> list[Choice]:
@@ -32,7 +32,7 @@ async def browse(screen: ChatScreen) -> None:
         if not found and _BEGUN.search(typed):  # else the list would empty at the start of each word
             query = _BEGUN.sub("", typed)
             found = store.listing(query, _LISTED)
-        return [_row(each, chat.log.name, bool(typed)) for each in found]
+        return [_row(each, session.log.name, bool(typed)) for each in found]
 
     while chosen := await screen.host.ask(
         Picker(
@@ -56,12 +56,12 @@ async def browse(screen: ChatScreen) -> None:
             return
 
 
-def _row(session: Listing, current: str, searching: bool) -> Choice:
-    facts: tuple[str, ...] = (ago(session.updated),)
+def _row(listing: Listing, current: str, searching: bool) -> Choice:
+    facts: tuple[str, ...] = (ago(listing.updated),)
     if not searching:  # else the room goes to what was found
-        facts += (counted(session.messages, "message"), session.name)
-    excerpt = session.hit.excerpt if session.hit else ""
-    return Choice(session.name, session.title or "Untitled", excerpt, facts, session.name == current, session)
+        facts += (counted(listing.messages, "message"), listing.name)
+    excerpt = listing.hit.excerpt if listing.hit else ""
+    return Choice(listing.name, listing.title or "Untitled", excerpt, facts, listing.name == current, listing)
 
 
 def ago(when: float) -> str:
@@ -71,10 +71,10 @@ def ago(when: float) -> str:
     return next((f"{seconds // size:.0f} {unit} ago" for size, unit in _SPANS if seconds >= size), "just now")
 
 
-def _preview(store: Store, session: Listing, width: int) -> Content:
+def _preview(store: Store, listing: Listing, width: int) -> Content:
     """The messages from the one found, or else the last ones."""
-    log = store.read(session.name)
-    found = log.find(session.hit.message.number) if session.hit else None
+    log = store.read(listing.name)
+    found = log.find(listing.hit.message.number) if listing.hit else None
     start = max(0, min(found.position - 1 if found else log.length(), log.length() - _PREVIEWED))
     messages = (item.value for item in log.items(start, start + _PREVIEWED))
     return Content("\n").join(
@@ -87,24 +87,24 @@ def _preview(store: Store, session: Listing, width: int) -> Content:
     )
 
 
-async def _resume(screen: ChatScreen, session: Listing, query: str) -> None:
-    chat, hit = screen.chat, session.hit
-    if session.name != chat.log.name:
-        await screen.submit(f"/resume {session.name}")
-    if hit and session.name == chat.log.name:
+async def _resume(screen: ChatScreen, listing: Listing, query: str) -> None:
+    session, hit = screen.session, listing.hit
+    if listing.name != session.log.name:
+        await screen.submit(f"/resume {listing.name}")
+    if hit and listing.name == session.log.name:
         if hit.live:
             screen.output.close()
             screen.search.jump(query, hit.message.number)
         else:
-            chat.notice(f"The match is message {hit.message.number}, on another branch: {hit.excerpt}")
+            session.notice(f"The match is message {hit.message.number}, on another branch: {hit.excerpt}")
 
 
-async def _rename(screen: ChatScreen, session: Listing) -> None:
-    chat = screen.chat
-    title = (await screen.host.ask(Prompt("Rename", session.title)) or "").strip()
-    if title and session.name == chat.log.name:
-        chat.log.rename(title)
-        screen.title_bar.show(chat)
+async def _rename(screen: ChatScreen, listing: Listing) -> None:
+    session = screen.session
+    title = (await screen.host.ask(Prompt("Rename", listing.title)) or "").strip()
+    if title and listing.name == session.log.name:
+        session.log.rename(title)
+        screen.title_bar.show(session)
     elif title:
-        with closing(chat.services.store.open(session.name)) as log:
+        with closing(session.services.store.open(listing.name)) as log:
             log.rename(title)

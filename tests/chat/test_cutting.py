@@ -55,7 +55,7 @@ async def test_a_second_summary_is_appended_so_the_head_stays_cached(chats, serv
         await talk(chat, 4)
         server.queue(text)
         await do(chat, "/compact")
-    assert [summary.text for summary in chat.state.head.summaries] == ["Summary one.", "Summary two."]
+    assert [summary.text for summary in chat.session.state.head.summaries] == ["Summary one.", "Summary two."]
 
 
 async def test_pins_over_the_budget_send_nothing_and_compact_nothing(chats, server):
@@ -71,12 +71,12 @@ async def test_pins_over_the_budget_send_nothing_and_compact_nothing(chats, serv
 async def test_a_bad_summary_cuts_nothing_when_asked_for_and_offers_a_way_on(chats, server, fault):
     chat = chats.open()
     await talk(chat, 5)
-    before = chat.state
+    before = chat.session.state
     server.queue(BAD_SUMMARIES[fault])
     outcome = await chat.submit("/compact")
-    assert "Nothing was cut" in outcome.error.message and chat.state == before
+    assert "Nothing was cut" in outcome.error.message and chat.session.state == before
     await do(chat, outcome.offers[0].command)
-    assert chat.state.head.summaries[0].author == "extract" and len(summaries(server)) == 1
+    assert chat.session.state.head.summaries[0].author == "extract" and len(summaries(server)) == 1
 
 
 @pytest.mark.parametrize("fault", BAD_SUMMARIES)
@@ -84,8 +84,8 @@ async def test_after_three_bad_summaries_the_model_is_no_longer_asked(chats, ser
     server.respond = lambda seen: BAD_SUMMARIES[fault] if asks_for_summary(seen) else "OK."
     chat = chats.open(budget=800)
     await talk(chat, 40, 90)
-    assert len(summaries(server)) == 3 and len(list(chat.log.cuts())) > 5
-    assert "no longer asked" in chat.host.said and "made in code" in server.requests[-1].text
+    assert len(summaries(server)) == 3 and len(list(chat.session.log.cuts())) > 5
+    assert "no longer asked" in chat.session.host.said and "made in code" in server.requests[-1].text
     assert max(seen.prompt_tokens for seen in server.requests) <= 800
 
 
@@ -98,7 +98,7 @@ async def test_history_over_the_window_is_summarised_in_chunks_and_resumes(chats
     await until(lambda: sum(seen.prompt_tokens <= 1000 for seen in summaries(server)) == 2)
     task.cancel()
     await asyncio.wait([task])
-    assert not list(chat.log.cuts())
+    assert not list(chat.session.log.cuts())
     await do(chat, "/compact", "Next.")
     read = "".join(seen.text for seen in summaries(server) if seen.prompt_tokens <= 1000)
     assert read.count("turn2 ") == 1 and all(f"turn{n} " in read for n in range(2, 29))
@@ -111,8 +111,8 @@ async def test_a_preview_cuts_nothing_and_its_summary_is_not_made_twice(chats, s
     await talk(chat, 3)
     preview = await do(chat, "/compact --preview")
     assert all(part in preview.output for part in ("Things were said.", "3 May", "would free", "afresh"))
-    assert not list(chat.log.cuts())
-    chat.host.edited = "We fly in May."
+    assert not list(chat.session.log.cuts())
+    chat.session.host.edited = "We fly in May."
     await do(chat, preview.offers[1].command)
     assert len(summaries(server)) == 1 and "We fly in May." in held(chat)
     await do(chat, "/summary We fly soon.")
@@ -126,7 +126,7 @@ async def test_the_loss_report_names_each_kind_and_restores_an_item(chats, serve
     await talk(chat, 2)
     server.queue("The invoice is INV-2291.")
     await do(chat, "/compact")
-    lost = reports.loss_report(chat.log).losses
+    lost = reports.loss_report(chat.session.log).losses
     assert {loss.kind for loss in lost} == {"rule", "name", "date", "number", "url", "path"}
     await do(chat, "/restore 1", "/restore 2", "/reset", "Next.")
     assert "never mention prices" in server.requests[-1].text and "Marta" in server.requests[-1].text
@@ -161,12 +161,12 @@ async def test_full_never_cuts_and_the_chat_goes_on_once_there_is_room(chats, se
 async def test_drop_takes_a_whole_turn_and_undrop_returns_it(chats):
     chat = chats.open()
     await talk(chat, 3)
-    before = assemble(chat.state)
+    before = assemble(chat.session.state)
     await do(chat, "/drop 4")
-    fates = reports.fates(chat.log, assemble(chat.state), chat.log.leaf)
+    fates = reports.fates(chat.session.log, assemble(chat.session.state), chat.session.log.leaf)
     assert [fates.of(n) for n in range(2, 6)] == ["sent", "dropped", "dropped", "sent"]
     await do(chat, "/undrop 3")
-    assert assemble(chat.state) == before
+    assert assemble(chat.session.state) == before
 
 
 async def test_the_interval_trigger_keeps_its_overlap(chats, server):
@@ -186,16 +186,16 @@ async def test_reset_leaves_only_the_system_prompt_rules_notes_and_its_note(chat
 
 async def test_a_fresh_fork_inherits_only_rules_notes_and_the_edited_handoff(chats, server):
     chat = chats.open()
-    old = chat.log.name
+    old = chat.session.log.name
     await talk(chat, 2)
-    chat.host.edited = "Best so far: 44."
+    chat.session.host.edited = "Best so far: 44."
     await do(chat, "/pin Sign as Pip.", "/note We are four.", "/fork --fresh", "Go.")
     sent = server.requests[-1].text
     assert (
         all(part in sent for part in ("Sign as Pip.", "We are four.", "Best so far: 44."))
         and "turn" not in sent
     )
-    assert chat.log.name != old and len(chat.services.store.read(old).state.entries) == 4
+    assert chat.session.log.name != old and len(chat.session.services.store.read(old).state.entries) == 4
 
 
 async def test_a_handoff_every_n_turns_starts_over_with_the_new_message(chats, server):
@@ -208,14 +208,14 @@ async def test_replies_that_barely_differ_bring_a_hint_to_reset(chats, server):
     server.respond = "The best ruler that I can find is still the one with ten marks and a score of 43."
     chat = chats.open()
     await talk(chat, 3, 5)
-    assert chat.host.notices[-1].offers[0].command == "/handoff"
+    assert chat.session.host.notices[-1].offers[0].command == "/handoff"
 
 
 async def test_the_helper_writes_summaries_only_when_told_to_and_its_cost_is_shown(chats, server):
     chat = chats.open(helper_model="openai/small", helper_summarises=True, bare=True)
     await talk(chat, 5)
     await do(chat, "/compact")
-    assert summaries(server)[0].json["model"] == "small" and "none from the cache" in chat.host.said
+    assert summaries(server)[0].json["model"] == "small" and "none from the cache" in chat.session.host.said
 
 
 async def test_the_policy_outlook_calls_no_model(chats, server):

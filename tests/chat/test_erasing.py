@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxchat.conversation.events import Configured
+from ctxchat.conversation.events import SetupChanged
 from ctxchat.store import database
 from tests.support.chats import ctxchat, do, talk
 from tests.support.server import Answer
@@ -47,11 +47,13 @@ def test_a_key_in_the_address_reaches_the_server_and_nothing_else(server, home, 
 async def test_redact_finds_a_key_in_an_address_that_format_1_stored(chats, server, home, form):
     chat = chats.open()
     url = form.format(key=SECRET, host=f"127.0.0.1:{server.port}")
-    chat.log.append(Configured(replace(chat.setup, model=replace(chat.setup.model, base_url=url))))
+    chat.session.log.append(
+        SetupChanged(replace(chat.session.setup, model=replace(chat.session.setup.model, base_url=url)))
+    )
     await talk(chat, 2)
-    chat.log.checkpoint()
+    chat.session.log.checkpoint()
     assert "Erased" in (await do(chat, f"/redact {SECRET}")).output
-    assert not on_disk(home) and SECRET not in repr((await chats.restart(chat)).setup)
+    assert not on_disk(home) and SECRET not in repr((await chats.restart(chat)).view.setup)
 
 
 @pytest.mark.parametrize("line", [f"/redact {SECRET}", "/delete"])
@@ -73,33 +75,33 @@ async def test_nothing_is_called_erased_while_another_ctxchat_holds_a_session_wi
     for chat in (first, second):
         await do(chat, f"My code is {SECRET}.")
     outcome = await second.submit(f"/redact --all {SECRET}")
-    assert first.log.name in outcome.error.message and not outcome.output
+    assert first.session.log.name in outcome.error.message and not outcome.output
 
 
 async def test_a_draft_that_was_cleared_or_changed_is_not_on_disk(chats, home):
     chat = chats.open()
     for after in ("", "my code is"):
-        chat.log.save_draft(f"my code is {SECRET}")
+        chat.session.log.save_draft(f"my code is {SECRET}")
         assert on_disk(home)
-        chat.log.save_draft(after)
+        chat.session.log.save_draft(after)
         assert not on_disk(home)
 
 
 async def test_redacting_everywhere_reaches_titles_and_drafts_and_leaves_last_alone(chats, home):
     chat = chats.open()
     await do(chat, f"My code is {SECRET}.", "/new", "Hello.", f"/rename {SECRET}", "/new")
-    chat.log.save_draft(SECRET)
+    chat.session.log.save_draft(SECRET)
     await do(chat, "/new", "The newest.")
-    order = [each.name for each in chat.services.store.listing()]
+    order = [each.name for each in chat.session.services.store.listing()]
     await do(chat, f"/redact --all {SECRET}")
-    assert [each.name for each in chat.services.store.listing()] == order and not on_disk(home)
-    assert chat.services.store.read("last").name == chat.log.name
+    assert [each.name for each in chat.session.services.store.listing()] == order and not on_disk(home)
+    assert chat.session.services.store.read("last").name == chat.session.log.name
 
 
 async def test_a_deleted_chat_takes_its_system_prompt_with_it(chats, home):
     chat = chats.open(system="Be brief.")
     await do(chat, f"/system My code is {SECRET}.", "Hello.", "/delete")
-    assert chat.setup.system == "Be brief." and not on_disk(home)
+    assert chat.session.setup.system == "Be brief." and not on_disk(home)
 
 
 @pytest.mark.parametrize("mode", ["whole", "retrieve", "menu"])

@@ -24,7 +24,7 @@ async def test_a_link_to_anything_but_the_projects_own_prose_is_not_sent(chats, 
     Path("AGENTS.md").symlink_to(target)
     chat = chats.open()
     await do(chat, "Hello.")
-    assert "hunter2" not in server.requests[0].text and "is a link" in chat.host.said
+    assert "hunter2" not in server.requests[0].text and "is a link" in chat.session.host.said
 
 
 @pytest.mark.parametrize("target", ["CLAUDE.md", ".github/copilot-instructions.md", ".cursorrules"])
@@ -58,12 +58,12 @@ async def test_an_instruction_that_was_taken_out_is_reported_like_any_loss(chats
     await talk(chat, 4)
     Path("AGENTS.md").write_text("# Style\n- Write tests.\n")
     assert " 0 items lost" not in (await do(chat, "/compact")).output
-    assert 'no longer told "- Use tabs."' in chat.host.said
+    assert 'no longer told "- Use tabs."' in chat.session.host.said
     report = (await do(chat, "/losses")).output
     assert "1  instruction  Use tabs." in report and "Write tests" not in report
     for line in ("/cache", "Go on."):
         await do(chat, line)
-        found = diagnose(chat.log, "use tabs")
+        found = diagnose(chat.session.log, "use tabs")
         assert (found.verdict, found.by) == ("lost", "compaction")
     await do(chat, "/restore 1", "And on.")
     assert "Use tabs." in server.requests[-1].last
@@ -72,4 +72,4 @@ async def test_an_instruction_that_was_taken_out_is_reported_like_any_loss(chats
 async def test_why_finds_what_an_earlier_system_prompt_said(chats):
     chat = chats.open(system="You plan trips to Lisbon.")
     await do(chat, "One.", "/system You plan trips to Porto.", "Two.")
-    assert diagnose(chat.log, "trips to Lisbon").verdict == "lost"
+    assert diagnose(chat.session.log, "trips to Lisbon").verdict == "lost"

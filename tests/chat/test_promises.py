@@ -7,7 +7,7 @@ import pytest
 
 from ctxchat.context.assemble import assemble
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Configured, Uncut
+from ctxchat.conversation.events import CutReversed, SetupChanged
 from ctxchat.providers.model import Options
 from ctxchat.settings.table import POLICIES
 from tests.support.chats import WIRES, asks_for_summary, words
@@ -20,8 +20,8 @@ REFUSALS = {"not_found", "usage", "summary_failed", "overflow", "pins_exceed_bud
 
 
 def line_for(chat, rng, step):
-    rule = rng.choice([0, *(each.id for each in chat.state.rules)])
-    message = rng.randint(1, chat.state.latest + 1)
+    rule = rng.choice([0, *(each.id for each in chat.session.state.rules)])
+    message = rng.randint(1, chat.session.state.latest + 1)
     if rng.random() < 0.55:
         stated = f"From now on, never mention item{step}. " if rng.random() < 0.08 else ""
         return stated + words(rng.choice((5, 40, 90)), f"message{step}")
@@ -37,7 +37,11 @@ def line_for(chat, rng, step):
                 f"/summary short{step}",
             ),
             *(f"/drop {message}", f"/undrop {message}", f"/keep {message}", "/undo", "/undo", "/restore 1"),
-            *(f"/unkeep {rng.choice([0, *chat.state.kept])}", f"/system Be brief {step}", "/remind always"),
+            *(
+                f"/unkeep {rng.choice([0, *chat.session.state.kept])}",
+                f"/system Be brief {step}",
+                "/remind always",
+            ),
             *("/remind auto", "/retry", f"/edit changed{step}", "/previous", "restart", "restart"),
             *(f"/policy {rng.choice(POLICIES)}", f"/set compact_every {rng.choice((0, 3))}", "/why marker"),
             f"/set handoff_every {rng.choice((0, 0, 5))}",
@@ -50,16 +54,17 @@ def broke_since(log, event):
     setup = log.state_at(event).setup
     leads = log.leads_to(log.leaf)
     return any(
-        isinstance(value, Cut | Uncut) or (isinstance(value, Configured) and value.setup.breaks_from(setup))
+        isinstance(value, Cut | CutReversed)
+        or (isinstance(value, SetupChanged) and value.setup.breaks_from(setup))
         for id, _, _, value in log.events()
         if id > event and leads(id)
     )
 
 
 async def check_request(chat, record, seen, previous):
-    log = chat.log
+    log = chat.session.log
     stored, state = log.requests.working_set(record.number), log.state_at(log.requests.event(record.number))
-    model = await chat.caller.model(chat.setup.model)
+    model = await chat.session.connect(chat.session.setup.model)
     # 1. The store, the blocks that are shown and the wire hold the same bytes.
     assert log.requests.body(record.number) == seen.body
     assert model.encode(stored, Options("default", None, None, log.name)).body == seen.body
@@ -91,19 +96,19 @@ async def test_any_run_keeps_the_promises(chats, server, seed):
     typed, previous = ["Hello."], None
     for step in range(90):
         if (line := line_for(chat, rng, step)) == "restart":
-            state = chat.state
+            state = chat.session.state
             chat = await chats.restart(chat)
-            assert chat.state == state
+            assert chat.session.state == state
             continue
         outcome = await chat.submit(line)
         assert not outcome.error or outcome.error.code in REFUSALS, (line, outcome.error.code)
         if outcome.error and outcome.error.code == "overflow":
-            assert chat.setup.policy == "full" or chat.state.kept
+            assert chat.session.setup.policy == "full" or chat.session.state.kept
         for record in outcome.requests:
             await check_request(chat, record, server.requests[record.number - 1], previous)
             previous = record.number if record.purpose == "chat" else previous
         if line[0] != "/" and outcome.requests:
             typed.append(line)
     # 2. The transcript loses nothing.
-    assert len(chat.log.requests) == len(server.requests)
-    assert set(typed) <= {message.text for _, message in chat.log.every_message()}
+    assert len(chat.session.log.requests) == len(server.requests)
+    assert set(typed) <= {message.text for _, message in chat.session.log.every_message()}

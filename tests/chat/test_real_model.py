@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import pytest
 
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.chat.why.diagnosis import diagnose
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Message
 from tests.support.chats import do, talk, words
 
@@ -17,31 +17,33 @@ RULE = "From now on, answer with a numbered list."
 
 def on(chats, choice, **settings):
     connection = asdict(choice)
-    return chats.start(Start({"model": connection.pop("name"), **STEADY, **settings}, connection))
+    return chats.start(ChatOptions({"model": connection.pop("name"), **STEADY, **settings}, connection))
 
 
 def plant(chat, *texts):
     for role, text in zip(("user", "assistant") * len(texts), texts, strict=False):
-        chat.append(Said(Message(chat.log.next_number("said"), role, text, planted=True)))
+        chat.session.append(
+            MessageAdded(Message(chat.session.log.next_number("said"), role, text, planted=True))
+        )
 
 
 async def test_with_no_model_chosen_it_answers_caches_and_keeps_a_pin_across_compact(chats, small_model):
-    chat = chats.start(Start(STEADY))
+    chat = chats.start(ChatOptions(STEADY))
     assert "Paris" in (await do(chat, "What is the capital of France?")).reply
     (second,) = (await do(chat, "/pin Marker ZX-41 stays.", "And of Italy?")).requests
     assert second.model == "builtin/smollm2" and second.usage.cached_tokens > 20
     await do(chat, "Name a river.", "Name a mountain.")
     assert "extract" in (await do(chat, "/compact")).output
     (last,) = (await do(chat, "Name a lake.")).requests
-    body = chat.log.requests.body(last.number)
-    assert b"ZX-41" in body and chat.state.entry(3) is None
+    body = chat.session.log.requests.body(last.number)
+    assert b"ZX-41" in body and chat.session.state.entry(3) is None
 
 
 async def test_a_rule_decays_why_says_ignored_and_the_replay_shows_a_reminder_restore_it(chats, small_model):
-    chat = chats.start(Start({**STEADY, "bare": True}))
+    chat = chats.start(ChatOptions({**STEADY, "bare": True}))
     plant(chat, f"{RULE} Name some colours.", "1. Red\n2. Blue\n3. Green")
     await do(chat, "Name some fruits.")
-    assert diagnose(chat.log, RULE).verdict == "sent"
+    assert diagnose(chat.session.log, RULE).verdict == "sent"
     await do(chat, "/drop 3")
     for things, answer in {
         "tools": "Saw, drill, axe.",
@@ -50,7 +52,7 @@ async def test_a_rule_decays_why_says_ignored_and_the_replay_shows_a_reminder_re
     }.items():
         plant(chat, f"Name some {things}.", answer)
     await do(chat, "Name some fruits.")
-    assert diagnose(chat.log, RULE).verdict == "ignored"
+    assert diagnose(chat.session.log, RULE).verdict == "ignored"
     rows = (await do(chat, f"/why --replay --trials 1 {RULE}")).output.splitlines()
     assert "0/1" in next(row for row in rows if row.startswith("as it was sent"))
     assert "1/1" in next(row for row in rows if row.startswith("reminder"))
@@ -62,13 +64,13 @@ async def test_llama_servers_overflow_teaches_its_window_and_the_turn_ends_well(
     outcome = await do(chat, "Hello?")
     refused, answered = outcome.requests
     assert refused.ending == "failed" and answered.usage.input_tokens < 2048
-    assert chat.budget.window <= 2048 and chat.budget.window_source == "overflow"
+    assert chat.session.budget.window <= 2048 and chat.session.budget.window_source == "overflow"
 
 
 async def test_ollama_is_made_to_refuse_what_it_would_truncate(chats, ollama_server):
     chat = on(chats, ollama_server.choice(window=512), policy="prune", reply_tokens=4)
     await talk(chat, 6, 100)
-    assert list(chat.log.cuts()) and not any(record.truncated for record in chat.log.requests)
+    assert list(chat.session.log.cuts()) and not any(record.truncated for record in chat.session.log.requests)
 
 
 async def test_ollama_is_caught_truncating_on_its_openai_endpoint(chats, ollama_server):
@@ -77,4 +79,4 @@ async def test_ollama_is_caught_truncating_on_its_openai_endpoint(chats, ollama_
     chat = on(chats, choice, reply_tokens=4)
     plant(chat, *(words(150) for _ in range(8)))
     (record,) = (await do(chat, "Hello?")).requests
-    assert record.truncated and "truncated the prompt" in chat.host.said
+    assert record.truncated and "truncated the prompt" in chat.session.host.said

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxchat.chat import register
+from ctxchat.chat import detection
 from ctxchat.chat.why.diagnosis import diagnose
 from ctxchat.conversation.model import Usage
 from ctxchat.rules.detect import DetectedRule
@@ -23,8 +23,8 @@ def reminded(server):
 async def test_a_rule_said_in_passing_is_pinned_and_one_key_undoes_that(chats, server):
     chat = chats.open()
     await do(chat, "Hello.", f"Thanks for that. {RULE}")
-    assert [rule.text for rule in chat.state.pinned] == [RULE]
-    await do(chat, chat.host.notices[0].offers[0].command, "/reset", "Next.")
+    assert [rule.text for rule in chat.session.state.pinned] == [RULE]
+    await do(chat, chat.session.host.notices[0].offers[0].command, "/reset", "Next.")
     assert "numbered" not in server.requests[-1].text
 
 
@@ -34,7 +34,7 @@ async def test_attachments_pipes_and_replies_never_make_a_rule(chats, server):
     chat = chats.open()
     await do(chat, "What is in @notes.txt ?")
     await chat.send("And in this?", piped=RULE)
-    assert server.requests[-1].text.count(RULE) == 3 and chat.state.rules == ()
+    assert server.requests[-1].text.count(RULE) == 3 and chat.session.state.rules == ()
 
 
 async def test_a_revocation_is_told_across_cuts_and_an_unpinned_rule_just_goes(chats, server):
@@ -49,15 +49,15 @@ async def test_a_revocation_is_told_across_cuts_and_an_unpinned_rule_just_goes(c
 async def test_words_that_merely_lift_a_rule_do_not_pin_themselves(chats):
     chat = chats.open()
     await do(chat, "Always answer in French.", "Stop answering in French.")
-    assert [rule.text for rule in chat.state.pinned] == ["Always answer in French."]
-    assert "/revoke 1" in [offer.command for notice in chat.host.notices for offer in notice.offers]
+    assert [rule.text for rule in chat.session.state.pinned] == ["Always answer in French."]
+    assert "/revoke 1" in [offer.command for notice in chat.session.host.notices for offer in notice.offers]
 
 
 async def test_a_contradiction_is_offered_as_a_replacement(chats):
     chat = chats.open()
     outcome = await do(chat, "/pin Always answer in French.", "/pin Always answer in German.")
     await do(chat, outcome.offers[0].command)
-    assert [rule.status for rule in chat.state.rules] == ["revoked", "pinned"]
+    assert [rule.status for rule in chat.session.state.rules] == ["revoked", "pinned"]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ async def test_a_breach_of_an_enforced_rule_is_asked_again_and_teaches_nothing(c
     assert (await do(chat, f"/enforce {RULE}", "Fruit?")).reply == LISTED
     await do(chat, "/enforce 1 off", "More?")
     assert all(PLAIN not in seen.text for seen in server.requests)
-    assert PLAIN in [message.text for message in chat.log.messages()]
+    assert PLAIN in [message.text for message in chat.session.log.messages()]
 
 
 async def test_enforcement_gives_up_after_two_more_tries(chats, server):
@@ -116,7 +116,7 @@ async def test_a_corrected_check_is_used_and_travels_in_a_rule_set(chats, server
     (home / "config.toml").write_text('rule_sets = ["mine"]')
     other = chats.open()
     assert (await do(other, "Hello.")).marks[0].kept is False
-    assert other.state.rules[0].guards == chat.state.rules[0].guards
+    assert other.session.state.rules[0].guards == chat.session.state.rules[0].guards
     assert "broken 1" in (await do(other, "/rules")).output
 
 
@@ -124,7 +124,10 @@ async def test_a_rule_set_that_cannot_be_enforced_is_named_and_none_of_it_is_pin
     Path("mine.toml").write_text('rules = ["Use no commas.", {text = "Be nice.", enforced = true}]')
     chat = chats.open()
     outcome = await chat.submit("/rules load mine.toml")
-    assert 'mine.toml: no check follows from "Be nice."' in outcome.error.message and not chat.state.rules
+    assert (
+        'mine.toml: no check follows from "Be nice."' in outcome.error.message
+        and not chat.session.state.rules
+    )
 
 
 async def test_the_helper_model_adds_only_words_that_the_user_wrote(chats, server):
@@ -132,8 +135,8 @@ async def test_the_helper_model_adds_only_words_that_the_user_wrote(chats, serve
     server.respond = lambda seen: found if seen.json["model"] == "small" else "OK."
     chat = chats.open(helper_model="openai/small")
     await do(chat, "Find a hotel, my knees dislike stairs")
-    await chat.settle()
-    assert [rule.text for rule in chat.state.active] == ["my knees dislike stairs"]
+    await chat.session.settle()
+    assert [rule.text for rule in chat.session.state.active] == ["my knees dislike stairs"]
     assert "0 new rules" in (await do(chat, "/rules scan")).output
 
 
@@ -152,11 +155,11 @@ async def test_why_names_the_cut_that_lost_a_rule(chats, settings, commands, by)
     await do(chat, "Hello.", RULE)
     await talk(chat, 8)
     await do(chat, *commands, "Next.")
-    found = diagnose(chat.log, "NUMBERED   list")
+    found = diagnose(chat.session.log, "NUMBERED   list")
     assert (found.verdict, found.by, found.said[0].turn) == ("lost", by, 2)
-    assert diagnose(chat.log, "numbered list", 3).verdict == "ignored"
+    assert diagnose(chat.session.log, "numbered list", 3).verdict == "ignored"
     await do(chat, (await do(chat, "/why")).offers[0].command, "Again.")
-    assert diagnose(chat.log, "numbered list").verdict == "ignored"
+    assert diagnose(chat.session.log, "numbered list").verdict == "ignored"
 
 
 async def test_why_blames_the_later_cut_when_a_summary_had_carried_the_words(chats, server):
@@ -165,9 +168,12 @@ async def test_why_blames_the_later_cut_when_a_summary_had_carried_the_words(cha
     await talk(chat, 3)
     server.queue("The code is ZX-41.")
     await do(chat, "/compact", "Next.")
-    assert diagnose(chat.log, "ZX-41").verdict == "sent" and not diagnose(chat.log, "ZX-41").checked
+    assert (
+        diagnose(chat.session.log, "ZX-41").verdict == "sent"
+        and not diagnose(chat.session.log, "ZX-41").checked
+    )
     await do(chat, "/reset")
-    assert diagnose(chat.log, "ZX-41").by == "reset"
+    assert diagnose(chat.session.log, "ZX-41").by == "reset"
 
 
 async def test_why_tells_a_rewording_a_truncation_and_something_never_said(chats, server):
@@ -176,9 +182,9 @@ async def test_why_tells_a_rewording_a_truncation_and_something_never_said(chats
     await talk(chat, 3)
     server.queue("The user avoids booking a hotel near an airport.", Answer("Hm.", usage=Usage(1024)))
     await do(chat, "/compact", words(3000))
-    assert diagnose(chat.log, "Never book hotels near the airport").verdict == "paraphrased"
-    assert diagnose(chat.log, "Hello").verdict == "truncated"
-    found = diagnose(chat.log, "no airport hostels")
+    assert diagnose(chat.session.log, "Never book hotels near the airport").verdict == "paraphrased"
+    assert diagnose(chat.session.log, "Hello").verdict == "truncated"
+    found = diagnose(chat.session.log, "no airport hostels")
     assert found.verdict == "never-said" and "airport" in found.nearest[0].sentence
 
 
@@ -187,19 +193,19 @@ async def test_why_a_banned_word_is_lost_when_only_the_breaches_still_hold_it(ch
     server.respond = "Try the seafood."
     chat = chats.open(bare=True)
     await do(chat, "Hello.", ban, "Lunch?")
-    assert diagnose(chat.log, "seafood").verdict == "ignored"
+    assert diagnose(chat.session.log, "seafood").verdict == "ignored"
     await do(chat, "/drop 3", "Dinner?")
-    found = diagnose(chat.log, "seafood")
+    found = diagnose(chat.session.log, "seafood")
     assert (found.verdict, found.by, found.text, found.back) == ("lost", "drop", ban, False)
-    assert diagnose(chat.log, "Try the").verdict == "sent"
-    nearest = diagnose(chat.log, "no seafood").nearest
+    assert diagnose(chat.session.log, "Try the").verdict == "sent"
+    nearest = diagnose(chat.session.log, "no seafood").nearest
     assert [each.sentence for each in nearest] == [ban, "Try the seafood."]
 
 
 async def test_reminders_take_every_n_as_the_help_words_it(chats):
     chat = chats.open()
     outcome = await do(chat, "/remind every 3")
-    assert chat.setup.remind == "3" and "every 3 messages" in outcome.output
+    assert chat.session.setup.remind == "3" and "every 3 messages" in outcome.output
 
 
 async def test_a_replay_finds_the_cures_that_work_and_leaves_the_chat_alone(chats, server):
@@ -208,20 +214,24 @@ async def test_a_replay_finds_the_cures_that_work_and_leaves_the_chat_alone(chat
     server.queue(LISTED, PLAIN, PLAIN)
     chat = chats.open(bare=True)
     await do(chat, RULE, "Fruit?", "Trees?", "Birds?")
-    state = chat.state
+    state = chat.session.state
     story = await do(chat, "/why")
     assert "2 breaking replies in between" in story.output
     table = (await do(chat, story.offers[-1].command)).output
     assert "Did better: reminder, breaking replies removed, middle removed." in table
-    assert "15 calls" in chat.host.questions[0] and len(server.requests) == 19 and chat.state == state
+    assert (
+        "15 calls" in chat.session.host.questions[0]
+        and len(server.requests) == 19
+        and chat.session.state == state
+    )
 
 
 def test_a_long_chat_keeps_its_best_suggestions_and_a_faint_one_does_not_interrupt(chats):
     chat = chats.open()
     for n in range(150):
         found = DetectedRule(f"Maybe {n}", 0, 9, "preference", 0.2 if n < 140 else 0.6, pinned=False)
-        register.adopt(chat, n + 1, [found], "detected")
-    assert [rule.text for rule in chat.state.active] == [
+        detection.adopt(chat.session, n + 1, [found], "detected")
+    assert [rule.text for rule in chat.session.state.active] == [
         f"Maybe {n}" for n in (*range(10, 100), *range(140, 150))
     ]
-    assert len(chat.host.notices) == 10
+    assert len(chat.session.host.notices) == 10

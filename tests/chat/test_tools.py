@@ -39,7 +39,7 @@ async def test_forty_rounds_of_50_kb_stay_in_budget_with_every_pin(chats, server
     start = {"allowed_tools": ["big", "demo/add"], "pins": ["Marker ZX-41 stays."]}
     chat = chats.open(wire=wire, budget=8000, window=32_000, start=start)
     assert (await do(chat, "Read all the reports.")).reply == "Done."
-    assert len(calls_made(record)) == 80 and list(chat.log.cuts())
+    assert len(calls_made(record)) == 80 and list(chat.session.log.cuts())
     for seen in server.requests:
         assert seen.prompt_tokens <= 8000 and not seen.unpaired()
         assert "ZX-41" in seen.text and "Read all the reports." in seen.text
@@ -51,21 +51,21 @@ async def test_an_offloaded_result_is_paged_through_and_why_names_the_offload(ch
     await do(chat, "Read it.")
     assert "recall" not in server.requests[0].tools and "recall" in server.requests[1].tools
     assert server.requests[2].last.partition("\n[Id")[0] in varied_text(50_000)
-    assert diagnose(chat.log, varied_text(50_000)[-60:]).by == "offload"
+    assert diagnose(chat.session.log, varied_text(50_000)[-60:]).by == "offload"
 
 
 async def test_approval_is_asked_once_for_a_chat_and_a_rule_outranks_it(chats, server, record):
     chat = chats.open()
     for approval, made in (("no", 0), ("once", 1), ("chat", 2), ("no", 3)):
-        chat.host.approval = approval
+        chat.session.host.approval = approval
         server.queue(ECHO)
         await do(chat, f"Echo, {made}.")
         assert len(calls_made(record)) == made
     await do(chat, "/pin Ask before you echo.", "/rules bind 1 ask echo", "/reset")
     server.queue(ECHO)
     await do(chat, "Echo.")
-    assert chat.host.asked[-1].rule.id == 1
-    chat.host.approval = "always"
+    assert chat.session.host.asked[-1].rule.id == 1
+    chat.session.host.approval = "always"
     server.queue(ECHO)
     await do(chat, "/rules bind 1 never demo", "Echo again.")
     assert len(calls_made(record)) == 3 and "forbids" in server.requests[-1].text
@@ -100,9 +100,9 @@ async def test_thinking_that_the_wire_leaves_out_is_not_shown_as_sent(chats, ser
     chat = chats.open()
     server.queue(Answer("Hello.", thinking="Private."))
     await do(chat, "One.")
-    chat.configure(tools_on=("note",))
+    chat.session.configure(tools_on=("note",))
     await do(chat, "/tools on note", "Two.", "Three.")
-    assert not any(block.reasoning for block in chat.log.requests.working_set(3).blocks)
+    assert not any(block.reasoning for block in chat.session.log.requests.working_set(3).blocks)
 
 
 async def test_many_tools_become_a_menu_and_only_a_loaded_one_can_be_called(chats, server, home):
@@ -120,14 +120,14 @@ async def test_many_tools_become_a_menu_and_only_a_loaded_one_can_be_called(chat
 async def test_a_missing_server_is_an_error_in_the_chat_and_nothing_worse(chats, home):
     write_mcp_json(home, gone={"command": "no-such-program-here"})
     chat = chats.open()
-    assert (await do(chat, "Hello.")).reply == "OK." and "gone" in chat.host.said
+    assert (await do(chat, "Hello.")).reply == "OK." and "gone" in chat.session.host.said
 
 
 async def test_the_model_can_note_search_and_forget_but_never_a_rule(chats, server):
     chat = chats.open()
     await do(chat, "From now on, never mention prices.", "Is the locker code 4471?")
     assert server.requests[-1].tools == []
-    chat.host.approval = "once"
+    chat.session.host.approval = "once"
     server.queue(
         calling("forget", quotes=["mention prices", "locker code"]),
         calling("recall", query="locker"),
@@ -163,9 +163,9 @@ async def test_retrieval_shows_its_picks_and_falls_back_when_weak(chats, server,
     assert "photo.bin" in (await do(chat, "/library guide")).output
     (asked,) = (await do(chat, "What is a chargeback?")).requests
     assert "never a refund" in server.requests[0].last and "Garden" not in server.requests[0].text
-    assert "picked" in asked.remark and chat.state.rules == ()
+    assert "picked" in asked.remark and chat.session.state.rules == ()
     await do(chat, "Quantum zebras?")
-    assert "Weak retrieval" in chat.host.said and "Garden" in server.requests[1].last
+    assert "Weak retrieval" in chat.session.host.said and "Garden" in server.requests[1].last
 
 
 async def test_a_whole_library_leads_the_request_and_a_menu_is_opened(chats, server, guide):

@@ -12,7 +12,7 @@ from tests.support.server import Answer, ScriptedServer
 
 
 def texts(chat):
-    return [message.text for message in chat.log.messages()]
+    return [message.text for message in chat.session.log.messages()]
 
 
 @pytest.mark.parametrize("wire", WIRES)
@@ -32,7 +32,9 @@ async def test_a_message_is_on_disk_before_it_is_sent(chats, server):
     task = asyncio.create_task(chat.submit("Is this stored?"))
     await until(lambda: server.requests)
     other = chats.open()
-    assert texts(other) == [] and next(other.services.store.read(chat.log.name).messages()).text
+    assert (
+        texts(other) == [] and next(other.session.services.store.read(chat.session.log.name).messages()).text
+    )
     gate.set()
     assert (await task).reply == "Late."
 
@@ -41,7 +43,7 @@ async def test_stopping_a_reply_keeps_what_came_and_the_next_send_works(chats, s
     chat = chats.open()
     server.queue(Answer("abcdefghij", chunk_size=2, hold=threading.Event(), hold_after=3))
     task = asyncio.create_task(chat.submit("Go."))
-    await until(lambda: sum(len(getattr(update, "text", "")) for update in chat.host.updates) >= 6)
+    await until(lambda: sum(len(getattr(update, "text", "")) for update in chat.session.host.updates) >= 6)
     task.cancel()
     await asyncio.wait([task])
     await do(chat, "More.")
@@ -54,7 +56,7 @@ async def test_a_stream_that_ends_early_is_a_failure_that_keeps_its_text(chats, 
     server.queue(Answer("abcd", chunk_size=2, **fault))
     outcome = await chat.submit("Go.")
     assert outcome.error and outcome.reply == "abcd" and not outcome.unanswered
-    assert [message.ending for message in chat.log.messages()][-1] == "failed"
+    assert [message.ending for message in chat.session.log.messages()][-1] == "failed"
     assert (await do(chat, "Again.")).reply == "OK."
 
 
@@ -80,8 +82,8 @@ async def test_a_server_that_reads_far_less_than_was_sent_is_called_out(chats, s
     chat = chats.open()
     server.queue(Answer("Hm.", usage=Usage(4096, output_tokens=2)))
     (record,) = (await do(chat, words(6000))).requests
-    assert record.truncated and "truncated" in chat.host.said
-    assert chat.budget.scale == 1.0
+    assert record.truncated and "truncated" in chat.session.host.said
+    assert chat.session.budget.scale == 1.0
 
 
 @pytest.mark.parametrize("usage", [None, Usage(9_000_000, 0, output_tokens=1)])
@@ -89,15 +91,15 @@ async def test_missing_or_absurd_usage_cuts_nothing(chats, server, usage):
     server.respond = Answer("Hello.", usage=usage)
     chat = chats.open(budget=2000)
     await do(chat, "hi", "hi again", "and again", "once more")
-    assert len(server.requests) == 4 and not list(chat.log.cuts())
-    assert "~" in (await do(chat, "/cache")).output and chat.log.requests.totals().hit_rate is None
+    assert len(server.requests) == 4 and not list(chat.session.log.cuts())
+    assert "~" in (await do(chat, "/cache")).output and chat.session.log.requests.totals().hit_rate is None
 
 
 async def test_a_dearer_tokenizer_is_learnt_and_the_budget_still_holds(chats, server):
     server.count = lambda text: len(text) // 3
     chat = chats.open(budget=2000)
     await talk(chat, 30, 100)
-    assert max(seen.prompt_tokens for seen in server.requests) <= 2000 and list(chat.log.cuts())
+    assert max(seen.prompt_tokens for seen in server.requests) <= 2000 and list(chat.session.log.cuts())
 
 
 @pytest.mark.parametrize("wire", WIRES)
@@ -106,13 +108,13 @@ async def test_an_overflow_teaches_the_window_and_the_turn_goes_on(chats, server
     chat = chats.open(wire=wire)
     await talk(chat, 25, 90)
     assert sum(seen.prompt_tokens > 1000 for seen in server.requests) <= 2
-    assert chat.budget.window_source == "overflow"
+    assert chat.session.budget.window_source == "overflow"
 
 
 async def test_a_message_over_the_budget_is_sent_whole_and_one_over_the_window_is_refused(chats, server):
     chat = chats.open(budget=500, window=4000)
     await do(chat, "Remember this.", big := words(1500))
-    assert big in server.requests[-1].text and "too large" in chat.host.said
+    assert big in server.requests[-1].text and "too large" in chat.session.host.said
     refused = await chat.submit(words(5000))
     assert refused.error.code == "too_large" and refused.unanswered
     await do(chat, "Small again.")
@@ -149,16 +151,18 @@ async def test_a_pin_survives_retry_and_a_detected_rule_follows_its_message(chat
     await do(chat, "Hello.", "From now on, never mention prices.", "/pin Sign as Pip.", "/retry")
     assert "Sign as Pip." in server.requests[-1].text
     await do(chat, "/edit What is there to see?")
-    assert [rule.text for rule in chat.state.pinned] == ["Sign as Pip."] and "prices" not in held(chat)
+    assert [rule.text for rule in chat.session.state.pinned] == ["Sign as Pip."] and "prices" not in held(
+        chat
+    )
     await do(chat, "/previous")
-    assert len(chat.state.pinned) == 2
+    assert len(chat.session.state.pinned) == 2
 
 
 async def test_retry_on_another_model_stays_with_the_same_server(chats, server):
     chat = chats.open()
     server.queue("First.", "Second.")
     await do(chat, "Hello.", "/retry openai/other")
-    assert server.requests[1].json["model"] == "other" and "afresh" in chat.host.questions[0]
+    assert server.requests[1].json["model"] == "other" and "afresh" in chat.session.host.questions[0]
     assert texts(chat) == ["Hello.", "Second."]
     assert (await do(chat, "/previous")).output == "Alternative 1 of 2." and texts(chat)[1] == "First."
 
@@ -191,9 +195,9 @@ async def test_redacted_text_is_gone_from_the_file_and_from_later_requests(chats
 
 async def test_sessions_are_made_renamed_resumed_and_deleted(chats):
     chat = chats.open(start={"pins": ["Be kind."]})
-    first = chat.log.name
+    first = chat.session.log.name
     await do(chat, "Hello.", "/pin Only here.", "/rename [b]Trip", "/new")
-    assert [rule.text for rule in chat.state.pinned] == ["Be kind."] and not texts(chat)
+    assert [rule.text for rule in chat.session.state.pinned] == ["Be kind."] and not texts(chat)
     assert "[b]Trip" in (await do(chat, "/resume")).output
     await do(chat, f"/resume {first}", "/export openai out.json", "/delete")
-    assert "Hello." in Path("out.json").read_text() and chat.services.store.listing() == []
+    assert "Hello." in Path("out.json").read_text() and chat.session.services.store.listing() == []

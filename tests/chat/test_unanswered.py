@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Message
 from tests.support.chats import WIRES, ctxchat, do, flags, talk, until
 from tests.support.server import Answer
@@ -16,7 +16,7 @@ NO_REPLY = {"refused": REFUSED, "empty": Answer(""), "filtered": Answer("", fini
 
 
 def texts(chat):
-    return [message.text for message in chat.log.messages() if message.text]
+    return [message.text for message in chat.session.log.messages() if message.text]
 
 
 @pytest.mark.parametrize("wire", WIRES)
@@ -29,7 +29,7 @@ async def test_a_reworded_message_goes_out_alone_and_the_old_one_stays_marked(ch
     await do(chat, "Send 50 to Alice")
     assert server.requests[-1].messages[:2] == [("user", "Hello."), ("assistant", "OK.")]
     assert "Bob" not in server.requests[-1].text and "Send 500 to Bob" in texts(chat)
-    assert [(cut.kind, cut.removed[0]) for _, cut in chat.log.cuts()] == [("unanswered", 3)]
+    assert [(cut.kind, cut.removed[0]) for _, cut in chat.session.log.cuts()] == [("unanswered", 3)]
 
 
 @pytest.mark.parametrize("thinking", ["", "Let me see."])
@@ -37,7 +37,7 @@ async def test_a_message_that_was_stopped_before_its_reply_leaves(chats, server,
     chat = chats.open()
     server.queue(Answer("Late.", thinking=thinking, hold=threading.Event(), hold_after=int(bool(thinking))))
     task = asyncio.create_task(chat.submit("Send 500 to Bob"))
-    await until(lambda: server.requests and (not thinking or chat.state.latest == 2))
+    await until(lambda: server.requests and (not thinking or chat.session.state.latest == 2))
     task.cancel()
     await asyncio.wait([task])
     await do(chat, "Send 50 to Alice")
@@ -46,7 +46,7 @@ async def test_a_message_that_was_stopped_before_its_reply_leaves(chats, server,
 
 async def test_a_message_that_a_crash_left_waiting_leaves_too(chats, server):
     chat = chats.open()
-    chat.log.append(Said(Message(1, "user", "Send 500 to Bob")))
+    chat.session.log.append(MessageAdded(Message(1, "user", "Send 500 to Bob")))
     await do(await chats.restart(chat), "Send 50 to Alice")
     assert server.requests[-1].messages == [("user", "Send 50 to Alice")]
 
@@ -67,7 +67,7 @@ async def test_pins_and_revocations_move_to_the_next_message_and_its_own_rules_g
     last = server.requests[-1].last
     assert "metric units" in last and "no longer hold:\n- Sign as Pip." in last
     assert "French" not in server.requests[-1].text
-    assert [rule.text for rule in chat.state.active] == ["Keep to metric units."]
+    assert [rule.text for rule in chat.session.state.active] == ["Keep to metric units."]
 
 
 @pytest.mark.parametrize("again", ["/retry", "From now on, answer in French."])
@@ -78,7 +78,7 @@ async def test_asking_again_sends_it_once_with_its_rule(chats, server, again, an
     for line in ("From now on, answer in French.", again, again):
         await chat.submit(line)
     assert server.requests[-1].messages == [("user", "From now on, answer in French.")]
-    assert [rule.text for rule in chat.state.pinned] == ["From now on, answer in French."]
+    assert [rule.text for rule in chat.session.state.pinned] == ["From now on, answer in French."]
 
 
 async def test_a_cut_made_after_the_failure_holds_for_the_retry_and_is_what_undo_takes_back(chats, server):
@@ -89,7 +89,7 @@ async def test_a_cut_made_after_the_failure_holds_for_the_retry_and_is_what_undo
     await chat.submit("Send 500 to Bob")
     await do(chat, "/undo", "/drop 5", "/retry")
     sent = server.requests[-1]
-    assert chat.state.entry(3) and not chat.state.entry(5) and sent.last == "Send 500 to Bob"
+    assert chat.session.state.entry(3) and not chat.session.state.entry(5) and sent.last == "Send 500 to Bob"
 
 
 async def test_undrop_brings_it_back_for_good(chats, server):
@@ -123,11 +123,13 @@ async def test_undrop_brings_it_back_for_good(chats, server):
 async def test_a_command_refuses_words_that_it_does_not_take(chats, server, line):
     chat = chats.open()
     await do(chat, "/pin Sign as Pip.", "/note A fact.", "Hello on 3 May.", "/drop 1")
-    before = chat.log.name, chat.log.leaf
+    before = chat.session.log.name, chat.session.log.leaf
     outcome = await chat.submit(line)
     assert outcome.error.code == "usage" and not outcome.quit
     assert (
-        (chat.log.name, chat.log.leaf) == before and len(server.requests) == 1 and not any(Path().iterdir())
+        (chat.session.log.name, chat.session.log.leaf) == before
+        and len(server.requests) == 1
+        and not any(Path().iterdir())
     )
 
 

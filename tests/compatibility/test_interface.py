@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 import ctxchat as package
-from ctxchat.chat.commands.table import commands
 from ctxchat.cli import SUBCOMMANDS, subcommand
 from ctxchat.cli.chat import chat
 from ctxchat.settings import table
@@ -72,7 +71,9 @@ async def test_the_interface_is_the_listed_one():
         names |= {*json_fields(server)}
         async with running(server) as ui:
             names |= {
-                f"/{name}" for each in commands(ui.chat).values() for name in (each.name, *each.aliases)
+                f"/{name}"
+                for each in ui.chat.commands.by_name.values()
+                for name in (each.name, *each.aliases)
             }
     listed = set(LISTED.read_text("utf-8").splitlines())
     assert not listed - names, "These were released, and must keep working."

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.chat.rule_sets import load_rule_set
-from ctxchat.chat.start import Start
 from ctxchat.import_export.importing import import_file
 from ctxchat.settings.config import load_config
 from ctxchat.store.database import FORMAT
@@ -43,10 +43,16 @@ def contents(reader):
 async def test_a_released_store_opens_whole_and_goes_on(expected):
     with ScriptedServer() as server:
         chats = Chats(server)
-        chat = chats.start(Start(connection={"base_url": server.base_url()}, session=expected["session"]))
+        chat = chats.start(
+            ChatOptions(connection={"base_url": server.base_url()}, session=expected["session"])
+        )
         try:
-            assert contents(chat.log) == expected["contents"] and held(chat) == expected["working_set"]
-            assert [each.name for each in chat.services.store.listing("东京")] == [expected["session"]]
+            assert (
+                contents(chat.session.log) == expected["contents"] and held(chat) == expected["working_set"]
+            )
+            assert [each.name for each in chat.session.services.store.listing("东京")] == [
+                expected["session"]
+            ]
             await do(chat, "/undo", "And now?")
         finally:
             await chats.aclose()

@@ -95,6 +95,14 @@ async def test_a_chat_example_plays_without_an_error(server, example):
         await chats.aclose()
 
 
+@examples("python")
+def test_a_python_example_runs(server, example):
+    Path("test_example.py").write_text(example, "utf-8")
+    runner = ["-m", "pytest", "-p", "no:cacheprovider"] if "def test_" in example else []
+    done = subprocess.run([sys.executable, *runner, "test_example.py"], capture_output=True, text=True)
+    assert done.returncode == 0 and server.requests, done.stdout + done.stderr
+
+
 @examples("sh", "ctxchat ")
 def test_a_command_that_needs_a_model_or_a_terminal_has_flags_that_exist(example):
     for line in example.replace("\\\n", " ").splitlines():

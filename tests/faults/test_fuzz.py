@@ -5,8 +5,7 @@ import random
 import pytest
 
 from ctxchat.chat.commands.rules import ACTIONS
-from ctxchat.chat.commands.table import COMMANDS, completions
-from ctxchat.chat.start import SETTABLE
+from ctxchat.chat.opening import SETTABLE
 from tests.support.chats import do, talk
 
 # These would name a model, and so a server, or write a file at a path made of nonsense.
@@ -55,16 +54,16 @@ async def test_no_command_line_crashes(chats, seed):
     chat = chats.open(window=32_000)
     await do(chat, "/pin No commas.")
     await talk(chat, 4, 20)
-    names = [name for name in COMMANDS if name not in LEFT_OUT] + ["rules", "set"] * 4
+    names = [name for name in chat.commands.by_name if name not in LEFT_OUT] + ["rules", "set"] * 4
     for _ in range(300):
         line = " ".join((f"/{chance.choice(names)}", *chance.choices(PIECES, k=chance.randint(0, 4))))
-        assert all(each.start <= len(line) for each in completions(chat, line))
+        assert all(each.start <= len(line) for each in chat.commands.completions(chat.session, line))
         outcome = await chat.submit(line)
         assert outcome.error.message if outcome.error else (outcome.output, outcome.reply) != (None, None), (
             line
         )
-        if not chat.log.length():
+        if not chat.session.log.length():
             await chat.submit("Hello again.")
-    state = chat.state
-    chat.log.reload()
-    assert chat.state == state
+    state = chat.session.state
+    chat.session.log.reload()
+    assert chat.session.state == state

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.import_export.importing import import_file
 from ctxchat.store.sessions import Store
 from tests.support.chats import asks_for_summary, do, until, words
@@ -104,7 +104,7 @@ async def test_a_killed_chat_has_all_that_was_sent_and_goes_on(chats, server, tm
 
         monkeypatch.setenv("CTXCHAT_HOME", job["home"])
         Path(job["home"], "mcp.json").unlink(missing_ok=True)
-        chat = chats.start(Start(session="last"))
+        chat = chats.start(ChatOptions(session="last"))
         assert (await do(chat, "Are you there?")).reply == "OK."  # the server refuses an unpaired call
         assert "ZX-41" in server.requests[-1].text
         await chats.close(chat)

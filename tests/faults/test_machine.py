@@ -55,14 +55,14 @@ async def test_a_disk_that_fills_at_any_point_of_a_turn_gives_an_error_and_the_c
 ):
     chat = chats.open()
     await do(chat, "One.")
-    db = chat.log.db
+    db = chat.session.log.db
     db.run(f"PRAGMA max_page_count = {db.value('PRAGMA page_count') + spare}")
     server.queue(Answer(os.urandom(20_000).hex(" ", 3), chunk_size=5000))
     failed = await chat.submit(os.urandom(4000).hex(" ", 3))
     assert failed.error.code == "store" and "Free some space" in failed.error.message
     db.run("PRAGMA max_page_count = 1000000")
     await do(chat, "Two.")
-    state = chat.state
+    state = chat.session.state
     assert (await chats.restart(chat)).state == state and server.requests[-1].messages[0] == ("user", "One.")
 
 

@@ -14,7 +14,7 @@ import yaml
 from ctxchat.context.assemble import assemble
 from ctxchat.context.fates import Fates
 from ctxchat.context.losses import losses
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Message
 from ctxchat.errors import CtxchatError
 from ctxchat.import_export import limits
@@ -101,7 +101,7 @@ def test_a_longer_export_does_not_overwrite_a_continued_chat(store, tmp_path):
     path = tmp_path / "a"
     (first,) = import_file(store, write_lines(path, [chat("Hi", "Hello", id="c")])).sessions
     with closing(store.open(first.session)) as log:
-        log.append(Said(Message(3, "user", "Mine")))
+        log.append(MessageAdded(Message(3, "user", "Mine")))
     report = import_file(store, write_lines(path, [chat("Hi", "Hello", "Theirs", id="c")]))
     assert said(store.read(first.session))[-1] == ("user", "Mine")
     assert len(store.listing()) == 2

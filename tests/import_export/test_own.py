@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from ctxchat.conversation.events import Configured
+from ctxchat.conversation.events import SetupChanged
 from ctxchat.conversation.message import Document, Image
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
@@ -23,7 +23,9 @@ def as_data(reader):
 
 
 def without_model(event):
-    return Configured(replace(event.setup, model=ModelChoice())) if isinstance(event, Configured) else event
+    return (
+        SetupChanged(replace(event.setup, model=ModelChoice())) if isinstance(event, SetupChanged) else event
+    )
 
 
 async def test_branches_requests_rules_and_cuts_come_back(store, tmp_path):
@@ -51,12 +53,12 @@ async def test_a_file_chooses_no_server_key_library_or_approval(store, tmp_path,
     with ScriptedServer() as theirs, ScriptedServer() as mine:
         async with chatting(store, theirs, connection={"key_env": "PRIVATE"}) as chat:
             await say(chat, "Hi")
-            chat.configure(library=(str(secret),), approved=("files/delete",))
-            path = exported(chat.log, "json", tmp_path / "a.json")
+            chat.session.configure(library=(str(secret),), approved=("files/delete",))
+            path = exported(chat.session.log, "json", tmp_path / "a.json")
         assert "sk-private" not in path.read_text() and "PRIVATE" in path.read_text()
         report, (reader,) = imported(store, path)
         for *_, event in reader.events():
-            if isinstance(event, Configured):
+            if isinstance(event, SetupChanged):
                 assert (event.setup.model, event.setup.library, event.setup.approved) == (
                     ModelChoice(),
                     (),
@@ -73,8 +75,10 @@ async def test_a_file_chooses_no_server_key_library_or_approval(store, tmp_path,
 async def test_a_key_in_an_address_is_not_exported(store):
     with ScriptedServer() as server:
         async with chatting(store, server) as chat:
-            chat.configure(model=ModelChoice("openai/m", "https://me:sk-1@example.invalid/v1?key=sk-2"))
-            assert "sk-" not in "".join(export(chat.log, "json"))
+            chat.session.configure(
+                model=ModelChoice("openai/m", "https://me:sk-1@example.invalid/v1?key=sk-2")
+            )
+            assert "sk-" not in "".join(export(chat.session.log, "json"))
 
 
 @pytest.mark.parametrize(
@@ -122,6 +126,6 @@ async def test_odd_text_and_images_come_back_byte_for_byte(store, tmp_path):
     with ScriptedServer(text) as server:
         async with chatting(store, server) as chat:
             await say(chat, text, "Again", attachments=[Image("a.png", "image/png", "AAAA", 1, 1)])
-            _, (new,) = imported(store, exported(chat.log, "json", tmp_path / "a.json"))
-            assert list(new.messages()) == list(chat.log.messages())
+            _, (new,) = imported(store, exported(chat.session.log, "json", tmp_path / "a.json"))
+            assert list(new.messages()) == list(chat.session.log.messages())
             assert new.requests.body(2) == server.requests[1].body

@@ -81,8 +81,8 @@ async def test_hostile_text_stays_text_and_nothing_is_fetched(store, tmp_path, b
             await say(chat, HOSTILE, MARKDOWN, attachments=files)
             server.queue(Answer(status=400, error=HOSTILE))
             await chat.send("Fail")
-            chat.log.rename(HOSTILE)
-            browser.open(exported(chat.log, "html", tmp_path / "a.html"), "#request-1")
+            chat.session.log.rename(HOSTILE)
+            browser.open(exported(chat.session.log, "html", tmp_path / "a.html"), "#request-1")
     for _ in browser.texts("option"):
         browser.run(OPEN_ALL)
         assert browser.texts(".rules bdi:not(summary *)") == [HOSTILE]
@@ -121,6 +121,6 @@ async def test_an_export_grows_in_step_with_its_chat(store, settings):
         async with chatting(store, server, **settings) as chat:
             for start in (0, 30, 60):
                 await say(chat, *(f"Topic {n}" for n in range(start, start + 30)))
-                sizes.append([len("".join(export(chat.log, format))) for format in ("html", "json")])
+                sizes.append([len("".join(export(chat.session.log, format))) for format in ("html", "json")])
     for first, second, third in zip(*sizes, strict=True):
         assert third - second < 1.1 * (second - first)

@@ -37,7 +37,7 @@ async def both(comparison, *lines):
 
 
 def titles(chat):
-    return sorted(each.title for each in chat.services.store.listing())
+    return sorted(each.title for each in chat.session.services.store.listing())
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ async def test_a_wrong_call_is_explained_and_leaves_no_session(chat, text, said)
 
 async def test_the_bare_side_loses_a_rule_at_a_cut_and_is_checked_against_it_all_the_same(chat):
     await do(chat, "Plan a week.")
-    before = chat.state
+    before = chat.session.state
     comparison = await begin(chat, "bare")
     pinned, bare = comparison.sides
     await both(comparison, RULE, words(200), words(200, "more"), "And?", "/compact", "Dinner?")
@@ -88,20 +88,22 @@ async def test_the_bare_side_loses_a_rule_at_a_cut_and_is_checked_against_it_all
     assert "kept 4 of 5" in result.output.splitlines()[1]
     await comparison.aclose()
 
-    assert chat.state == before
+    assert chat.session.state == before
     assert titles(chat) == ["Plan a week.", "Plan a week. (bare)", "Plan a week. (pinned)"]
-    stored = [chat.services.store.read(side.chat.log.name).requests for side in comparison.sides]
+    stored = [
+        chat.session.services.store.read(side.chat.session.log.name).requests for side in comparison.sides
+    ]
     bodies = [requests.body(number) for requests in stored for number in range(2, len(requests) + 1)]
     assert sorted(bodies) == sorted(seen.body for seen in chat.server.requests[1:])
     await do(chat, result.offers[1].command)
-    assert chat.setup.bare and chat.state.turns == 6
+    assert chat.session.setup.bare and chat.session.state.turns == 6
 
 
 async def test_a_number_means_one_rule_on_both_sides(chat):
     await do(chat, "Always answer in English.")
     comparison = await begin(chat, "bare")
     await both(comparison, RULE, "/pin No lists.")
-    pinned, bare = (side.chat.state for side in comparison.sides)
+    pinned, bare = (side.chat.session.state for side in comparison.sides)
     assert [(rule.id, rule.text) for rule in bare.rules] == [(rule.id, rule.text) for rule in pinned.rules]
     assert len(pinned.pinned) == 3 and [rule.text for rule in bare.pinned] == ["No lists."]
     with pytest.raises(CtxchatError, match="two sides"):
@@ -128,7 +130,7 @@ async def test_retry_asks_only_the_side_that_failed(chat):
     chat.server.respond = "Now."
     left, right = await comparison.submit("/retry")
     assert left is None and right.reply == "Now." and len(chat.server.requests) == 3
-    assert [side.chat.state.turns for side in comparison.sides] == [1, 1]
+    assert [side.chat.session.state.turns for side in comparison.sides] == [1, 1]
     await comparison.aclose()
 
 
@@ -142,5 +144,5 @@ async def test_both_are_asked_at_once_and_a_stop_ends_both(chat):
     hold.set()
     assert [side.last.ending for side in comparison.sides] == ["cancelled"] * 2
     await both(comparison, "/retry")
-    assert [side.chat.state.entries[-1].message.text for side in comparison.sides] == ["Slow."] * 2
+    assert [side.chat.session.state.entries[-1].message.text for side in comparison.sides] == ["Slow."] * 2
     await comparison.aclose()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ctxchat.chat.host import Host
-from ctxchat.chat.start import Start, open_services
+from ctxchat.chat.opening import ChatOptions, open_services
 from ctxchat.cli import main
 from ctxchat.lab.lessons import SHIPPED, shipped
 from ctxchat.lab.lessons.conditions import NUMBERS, TEXTS, TRUTHS
@@ -57,7 +57,7 @@ async def test_the_window_loses_the_rule_and_the_register_brings_it_back(server)
     server.respond = attentive
     async with playing(shipped("window"), start_on(server)) as (player, chat):
         cards = await play(player)
-        messages = list(chat.log.messages())
+        messages = list(chat.session.log.messages())
     assert [b"Zed" in str(seen.json).encode() for seen in server.requests] == [True, False, True]
     assert "“Friend.”" in cards[3].text and "never saw the rule" in cards[3].text
     assert (cards[3].guess.right, cards[3].guess.answer, player.score) == (False, "Something else", (1, 2))
@@ -111,7 +111,7 @@ async def test_a_failed_step_is_tried_again_with_nothing_planted_twice_and_the_g
         server.queue(Answer(status=400))
         assert (await player.advance(1)).failed and player.preview() == "try again"
         card = await player.advance()
-        texts = [message.text for message in chat.log.messages()]
+        texts = [message.text for message in chat.session.log.messages()]
     assert len(texts) == len(set(texts)) and (card.guess.right, card.facts["cuts"]) == (True, 1)
     assert [each.number for each in player.cards] == [1, 2, 3, 4]
 
@@ -119,12 +119,12 @@ async def test_a_failed_step_is_tried_again_with_nothing_planted_twice_and_the_g
 async def test_nothing_is_planted_in_a_chat_that_the_learner_has_gone_to(server):
     async with playing(shipped("window"), start_on(server)) as (player, chat):
         await play(player, 2)
-        lesson = chat.log.name
+        lesson = chat.session.log.name
         await chat.submit("/new")
         await chat.submit("My own chat.")
-        own = chat.log.name
+        own = chat.session.log.name
         await play(player, 1)
-        assert (chat.log.name, chat.services.store.read(own).length()) == (lesson, 2)
+        assert (chat.session.log.name, chat.session.services.store.read(own).length()) == (lesson, 2)
 
 
 async def test_the_users_prompt_rules_and_project_stay_out_and_a_flag_wins(server):
@@ -181,7 +181,7 @@ async def test_the_workshops_example_plays_and_its_reference_is_whole(server):
 @pytest.mark.model
 @pytest.mark.timeout(900)
 async def test_every_lesson_shows_its_effect_and_its_cure_on_the_built_in_model(small_model):
-    start = Start({"model": "builtin/smollm2"})
+    start = ChatOptions({"model": "builtin/smollm2"})
     async with playing(shipped("sent"), start) as (_, chat):
         played = {name: await play(Player(load(shipped(name)), chat, start)) for name in SHIPPED}
     for name, sent in SENT.items():

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 import tomli_w
 
-from ctxchat.chat.commands.table import COMMANDS as TABLE
+from ctxchat.chat.commands.table import CommandTable
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab.lessons import SHIPPED, shipped
 from ctxchat.lab.lessons.conditions import NUMBERS, TEXTS, TRUTHS, filled, holds
@@ -71,7 +71,7 @@ def test_a_mistake_is_named_with_its_file_and_its_remedy(tmp_path, text, words):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f'send = " /{name.upper()} x"' for name in sorted(set(TABLE) - set(COMMANDS))),
+        *(f'send = " /{name.upper()} x"' for name in sorted(set(CommandTable().by_name) - set(COMMANDS))),
         *(f'send = "Read{gap}@notes.txt"' for gap in (" ", " (", "读")),
         *(f'settings = {{{key} = "x"}}' for key in ("model", "base_url", "key_env", "rule_sets", "library")),
     ],

@@ -16,7 +16,7 @@ from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.providers import transport
 from ctxchat.providers.faults import ProviderError
 from ctxchat.providers.model import Options
-from ctxchat.providers.reply import Delta, Reply, Waiting
+from ctxchat.providers.reply import Delta, ReplyBuilder, Waiting
 from ctxchat.providers.transport import fetch_json
 from tests.support.server import Answer, ScriptedServer
 from tests.support.server_client import ask, model_for, user
@@ -53,8 +53,13 @@ def request_of(model):
 
 async def cancel_when(model, wanted):
     """The reply and the notice as they are when the first notice that is `wanted` is answered by a cancel."""
-    reply, told = Reply(), asyncio.Queue()
-    task = asyncio.create_task(model.stream(request_of(model), reply, told.put_nowait))
+    reply, told = ReplyBuilder(), asyncio.Queue()
+
+    async def listen():
+        async for news in model.stream(request_of(model), reply):
+            told.put_nowait(news)
+
+    task = asyncio.create_task(listen())
     while not wanted(notice := await told.get(), reply):
         pass
     task.cancel()
@@ -182,7 +187,7 @@ async def test_a_missing_certificate_file_is_named(server, monkeypatch):
 
 async def test_one_connection_serves_many_requests(server, model):
     for _ in range(3):
-        await model.stream(request_of(model), Reply(), lambda _: None)
+        assert [news async for news in model.stream(request_of(model), ReplyBuilder())]
     await model.aclose()
     assert len({seen.connection for seen in server.requests}) == 1
 

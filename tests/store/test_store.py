@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from ctxchat.conversation.cut import Cut, Head, Summary
-from ctxchat.conversation.events import Ruled, Said, Uncut
+from ctxchat.conversation.events import CutReversed, MessageAdded, RuleChanged
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.request import Forecast, RequestRecord
 from ctxchat.conversation.rule import Check, Rule
@@ -25,7 +25,7 @@ def path(home):
 
 
 def say(log, text, role="user"):
-    return log.append(Said(Message(log.next_number("said"), role, text)))
+    return log.append(MessageAdded(Message(log.next_number("said"), role, text)))
 
 
 def request(log, body, blocks=()):
@@ -44,7 +44,7 @@ def on_disk(path):
 
 def test_a_reopened_session_has_the_state_that_its_events_give(store, path):
     log = store.create()
-    log.append(Ruled(Rule(1, "No seafood.", checks=(Check("forbid", "oysters"),))))
+    log.append(RuleChanged(Rule(1, "No seafood.", checks=(Check("forbid", "oysters"),))))
     for turn in range(1, 300):
         say(log, f"question {turn} \x00 東京")
         if turn % 70 == 0:
@@ -58,7 +58,7 @@ def test_a_reopened_session_has_the_state_that_its_events_give(store, path):
 def test_a_saved_state_is_packed_and_a_plain_one_is_read_too(store, path):
     log = store.create()
     for id in range(1, 51):
-        log.append(Ruled(Rule(id, f"Avoid topic {id}.", status="suggested", origin="detected")))
+        log.append(RuleChanged(Rule(id, f"Avoid topic {id}.", status="suggested", origin="detected")))
     log.checkpoint()
     saved = store.db.value("SELECT state FROM checkpoints")
     assert len(saved) * 4 < len(unpacked(store.db, saved))
@@ -148,7 +148,7 @@ def test_branches_keep_their_own_transcripts_and_cuts(store):
     log.move(log.newest_leaf(first))
     assert texts(log) == ["question", "first"]
     assert [event for event, _ in log.cuts()] == [cut]
-    log.append(Uncut((), cut=1))
+    log.append(CutReversed((), cut=1))
     assert (list(log.cuts()), len(list(log.cuts(undone=True)))) == ([], 1)
 
 

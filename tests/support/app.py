@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from textual import events
 from textual.binding import Binding
 
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.settings import paths
 from ctxchat.ui.app import build
 
@@ -27,7 +27,7 @@ def configure(text=""):
 
 def start_on(server, settings=None, **more):
     settings = {"model": "openai/scripted", **(settings or {})}
-    return Start(settings, {"base_url": server.base_url(), "window": 32_000}, **more)
+    return ChatOptions(settings, {"base_url": server.base_url(), "window": 32_000}, **more)
 
 
 async def steady(read):
@@ -66,7 +66,7 @@ class Driven:
 
     @property
     def messages(self):
-        return [message.text for message in self.chat.log.messages()]
+        return [message.text for message in self.chat.session.log.messages()]
 
     async def until(self, condition, seconds=60):
         """Wait for a text to be on the screen, or for a function to give something true."""

@@ -5,7 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.providers.connect import connect
 from ctxchat.providers.model import Options
-from ctxchat.providers.reply import Reply
+from ctxchat.providers.reply import ReplyBuilder
 from ctxchat.settings.config import Config
 
 
@@ -22,6 +22,7 @@ def request_for(model, *turns, tokens=12):
 
 
 async def answer(model, *turns, tokens=12, notify=lambda news: None):
-    reply = Reply()
-    await model.stream(request_for(model, *turns, tokens=tokens), reply, notify)
+    reply = ReplyBuilder()
+    async for news in model.stream(request_for(model, *turns, tokens=tokens), reply):
+        notify(news)
     return reply

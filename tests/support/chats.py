@@ -6,8 +6,9 @@ import os
 import subprocess
 import sys
 
+from ctxchat.chat.api import Chat
 from ctxchat.chat.host import Host, Notice
-from ctxchat.chat.start import Start, open_chat, open_services
+from ctxchat.chat.opening import ChatOptions, open_services, open_session
 from ctxchat.context.assemble import assemble
 
 PROVIDERS = {"chat": "openai", "responses": "openai", "anthropic": "anthropic", "ollama": "ollama"}
@@ -69,12 +70,12 @@ class Chats:
     def open(self, *, wire="chat", window=None, start=None, **settings):
         connection = {"base_url": self.server.base_url(wire), "wire": wire, "window": window}
         settings = {"model": f"{PROVIDERS[wire]}/scripted"} | settings
-        return self.start(Start(settings, connection, **(start or {})))
+        return self.start(ChatOptions(settings, connection, **(start or {})))
 
     def start(self, start):
         services = open_services(start)
         try:
-            self._open.append(open_chat(services, start, Watcher()))
+            self._open.append(Chat(open_session(services, start, Watcher())))
         except BaseException:
             services.store.close()
             raise
@@ -83,12 +84,12 @@ class Chats:
     async def close(self, chat):
         self._open.remove(chat)
         await chat.aclose()
-        await chat.services.aclose()
+        await chat.session.services.aclose()
 
     async def restart(self, chat):
-        name = chat.log.name
+        name = chat.session.log.name
         await self.close(chat)
-        return self.start(Start(session=name))
+        return self.start(ChatOptions(session=name))
 
     async def aclose(self):
         for chat in list(self._open):
@@ -104,12 +105,12 @@ async def do(chat, *lines):
 
 
 async def talk(chat, turns, size=60, stem="turn"):
-    return await do(chat, *(words(size, f"{stem}{chat.state.turns + 1 + n}") for n in range(turns)))
+    return await do(chat, *(words(size, f"{stem}{chat.session.state.turns + 1 + n}") for n in range(turns)))
 
 
 def held(chat):
     """The text of the working set as it stands."""
-    return "\n".join(block.text for block in assemble(chat.state).blocks)
+    return "\n".join(block.text for block in assemble(chat.session.state).blocks)
 
 
 def flags(server, wire="chat"):

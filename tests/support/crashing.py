@@ -11,8 +11,9 @@ import signal
 import time
 from pathlib import Path
 
-from ctxchat.chat.host import Host, Streaming
-from ctxchat.chat.start import Start, open_chat, open_services
+from ctxchat.chat.api import Chat
+from ctxchat.chat.host import Host, ReplyStreamed
+from ctxchat.chat.opening import ChatOptions, open_services, open_session
 from ctxchat.import_export.importing import import_file
 from ctxchat.store.sessions import Store
 
@@ -40,7 +41,7 @@ class Fuse(Host):
             die()
 
     def notify(self, update):
-        if isinstance(update, Streaming) and self.lit and "seconds" in self.job:
+        if isinstance(update, ReplyStreamed) and self.lit and "seconds" in self.job:
             if not self.arrivals.tell():
                 self.deadline = time.monotonic() + self.job["seconds"]
                 # On the loop that saves the reply, so that a busy machine delays both alike.
@@ -49,9 +50,11 @@ class Fuse(Host):
 
 
 async def chat(job, fuse):
-    start = Start({"model": "openai/scripted", "budget": 600}, {"base_url": job["url"]}, allowed_tools=["do"])
+    start = ChatOptions(
+        {"model": "openai/scripted", "budget": 600}, {"base_url": job["url"]}, allowed_tools=["do"]
+    )
     services = open_services(start)
-    opened = open_chat(services, start, fuse)
+    opened = Chat(open_session(services, start, fuse))
     for line in job["before"]:
         assert not (await opened.submit(line)).error
     fuse.light(services.store)

@@ -4,10 +4,11 @@ import json
 import re
 from contextlib import asynccontextmanager
 
-from ctxchat.chat import branches, cutting
+from ctxchat.chat import cutting
+from ctxchat.chat.api import Chat
 from ctxchat.chat.host import Host
+from ctxchat.chat.opening import ChatOptions, open_session
 from ctxchat.chat.services import Services
-from ctxchat.chat.start import Start, open_chat
 from ctxchat.context.cuts import Plan, undo
 from ctxchat.conversation.message import Document
 from ctxchat.import_export.export import export_file
@@ -55,13 +56,13 @@ async def chatting(store, server, session=None, connection=None, **settings):
     """A real chat with a scripted server."""
     services = Services(load_config(), store, mcp=False)
     connection = {"base_url": server.base_url(), "window": 100_000, **(connection or {})}
-    start = Start({"model": "openai/scripted", **settings}, connection, session=session)
-    chat = open_chat(services, start, Host())
+    start = ChatOptions({"model": "openai/scripted", **settings}, connection, session=session)
+    chat = Chat(open_session(services, start, Host()))
     try:
         yield chat
     finally:
         await chat.aclose()
-        await services.disconnect(chat.setup.model)
+        await services.disconnect(chat.session.setup.model)
 
 
 async def say(chat, *texts, **more):
@@ -93,16 +94,16 @@ async def eventful_chat(store):
                 "Try the oysters at the market.", Answer("A vegetarian place.", thinking="No shells.")
             )
             await say(chat, "Where should we eat?")
-            await branches.retry(chat)
+            await chat.submit("/retry")
             await say(chat, "And dya 9?")
-            await branches.edit(chat, None, "And day 9?")
+            await chat.submit("/edit And day 9?")
             for undone in (True, False):
-                before = chat.state
-                await cutting.apply(chat, Plan("drop", before.entries[-4:-2]))
+                before = chat.session.state
+                await cutting.apply(chat.session, Plan("drop", before.entries[-4:-2]))
                 if undone:
-                    chat.append(undo(next(chat.log.cuts())[1], before, chat.state))
+                    chat.session.append(undo(next(chat.session.log.cuts())[1], before, chat.session.state))
             await say(chat, "And day 10?")
-            return store.read(chat.log.name)
+            return store.read(chat.session.log.name)
 
 
 RULE = "From now on, never use emoji."

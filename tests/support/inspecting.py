@@ -2,7 +2,7 @@
 
 from contextlib import asynccontextmanager
 
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from tests.support.app import WIDE, Driven, configure, running
 from tests.support.server import ScriptedServer
 
@@ -32,6 +32,6 @@ async def inspecting(respond=None, *, size=WIDE, wire="chat", session=None, conf
     configure(config + PRICES)
     with ScriptedServer(respond) as server:
         connection = {"base_url": server.base_url(wire), "wire": wire, "window": 200_000}
-        start = Start({"model": "openai/scripted", **settings}, connection, session=session)
+        start = ChatOptions({"model": "openai/scripted", **settings}, connection, session=session)
         async with running(size=size, start=start) as ui:
             yield Inspected(ui.app, ui.pilot, server)

@@ -8,7 +8,7 @@ from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.providers.endpoint import DIALECTS, Endpoint
 from ctxchat.providers.faults import ProviderError
 from ctxchat.providers.model import Model, Options
-from ctxchat.providers.reply import Reply
+from ctxchat.providers.reply import ReplyBuilder
 from ctxchat.providers.wires import WIRES
 
 
@@ -37,7 +37,7 @@ def block_of(reply):
 
 def read(wire, pieces, dialect="generic", with_tools=False):
     """The reply in these pieces of a stream, and its error or None."""
-    reply = Reply()
+    reply = ReplyBuilder()
     reader = WIRES[wire].reader(model_for(wire, dialect).endpoint, reply, with_tools)
     try:
         for piece in pieces:
@@ -50,11 +50,12 @@ def read(wire, pieces, dialect="generic", with_tools=False):
 
 async def ask(model, *blocks, told=None, **options):
     """The reply to these blocks, and its error or None. What the model tells is added to `told`."""
-    reply, told = Reply(), [] if told is None else told
+    reply, told = ReplyBuilder(), [] if told is None else told
     request = model.encode(WorkingSet(blocks or (user("Hi"),)), Options(**options))
     try:
         async with contextlib.aclosing(model):
-            await model.stream(request, reply, told.append)
+            async for news in model.stream(request, reply):
+                told.append(news)
     except ProviderError as error:
         return reply, error
     return reply, None

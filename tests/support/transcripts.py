@@ -2,8 +2,8 @@
 
 from textual.app import App
 
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
-from ctxchat.conversation.transcript import Item
 from ctxchat.ui.transcript.gutter import MessageStatus
 from ctxchat.ui.transcript.view import Transcript
 

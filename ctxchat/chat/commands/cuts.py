@@ -3,12 +3,19 @@
 from dataclasses import replace
 from itertools import islice
 
-from ctxchat.chat import cutting, estimates, register, reports
-from ctxchat.chat.branches import find_message
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands.command import Command, words
+from ctxchat.chat import cutting, estimates, reports
+from ctxchat.chat.commands.base import (
+    Command,
+    first_word,
+    flags,
+    is_number,
+    nothing_more,
+    number,
+    numbers,
+    words,
+)
 from ctxchat.chat.host import Offer, Outcome
-from ctxchat.chat.lines import first_word, flags, is_number, nothing_more, number, numbers
+from ctxchat.chat.session import Session
 from ctxchat.context import cuts, labels
 from ctxchat.context.assemble import assemble
 from ctxchat.context.cuts import Plan
@@ -17,7 +24,7 @@ from ctxchat.context.policies import RECENT_TURNS
 from ctxchat.context.tokens import count
 from ctxchat.context.turns import turn_of, unprotected
 from ctxchat.conversation.cut import Cut, Entry, Summary
-from ctxchat.conversation.events import Kept, Noted, Uncut
+from ctxchat.conversation.events import CutReversed, KeepChanged, NoteChanged
 from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.state import step
 from ctxchat.errors import CtxchatError, UsageError
@@ -38,47 +45,49 @@ def _loss_lines(found: list[Loss]) -> list[str]:
     ]
 
 
-async def _make(chat: Chat, done: str, plan: Plan, summary: Summary | None = None) -> Outcome:
-    before = chat.state
-    cut = await cutting.apply(chat, plan, summary)
+async def _make(session: Session, done: str, plan: Plan, summary: Summary | None = None) -> Outcome:
+    before = session.state
+    cut = await cutting.apply(session, plan, summary)
     offers = (*([Offer("see what was lost", "/losses")] if cut.lost else []), Offer("undo", "/undo"))
-    text = f"{done}: {_figures(cut)}. {estimates.cache_cost(chat, before, chat.state)}"
+    text = f"{done}: {_figures(cut)}. {estimates.cache_cost(session, before, session.state)}"
     return Outcome(output=text.strip(), offers=offers)
 
 
-async def _compact(chat: Chat, rest: str) -> Outcome | str:
+async def _compact(session: Session, rest: str) -> Outcome | str:
     given, focus = flags(rest, "preview", "edit", "extract")
-    state = chat.state
-    plan = cutting.merging(chat, cuts.plan_compaction(state, RECENT_TURNS))
-    if not cuts.sources(state, plan, chat.budget):
+    state = session.state
+    plan = cutting.merging(session, cuts.plan_compaction(state, RECENT_TURNS))
+    if not cuts.sources(state, plan, session.budget):
         return "There is nothing to compact yet: the first request and the last two turns always stay."
-    by_model = cutting.model_summarises(chat) and "extract" not in given
+    by_model = cutting.model_summarises(session) and "extract" not in given
     try:
-        summary = await cutting.written(chat, plan, focus) if by_model else cutting.extracted(chat, plan)
+        summary = (
+            await cutting.written(session, plan, focus) if by_model else cutting.extracted(session, plan)
+        )
     except CtxchatError as error:
         way_on = "Try /compact again, /compact --extract to cut with no model, or /reset."
         error = CtxchatError(error.code, f"{error.message} {_NOTHING_CUT} {way_on}")
         return Outcome(error=error, offers=(Offer("cut with an extract", "/compact --extract"),))
-    if not by_model and count(summary.text) >= cuts.freed(state, plan, chat.budget):
+    if not by_model and count(summary.text) >= cuts.freed(state, plan, session.budget):
         return f"Those turns are too short to gain by compacting. {_NOTHING_CUT}"
     if "preview" in given:
-        return _preview(chat, plan, summary, f"{'' if by_model else '--extract '}{focus}")
+        return _preview(session, plan, summary, f"{'' if by_model else '--extract '}{focus}")
     if "edit" in given:
-        if not (text := (await chat.host.edit("Summary", summary.text) or "").strip()):
+        if not (text := (await session.host.edit("Summary", summary.text) or "").strip()):
             return _NOTHING_CUT
         summary = summary if text == summary.text else replace(summary, text=text, author="user")
     how = " with an extract made in code" if summary.author == "extract" else ""
-    return await _make(chat, f"Compacted {labels.span(summary.first, summary.last)}{how}", plan, summary)
+    return await _make(session, f"Compacted {labels.span(summary.first, summary.last)}{how}", plan, summary)
 
 
-def _preview(chat: Chat, plan: Plan, summary: Summary, arguments: str) -> Outcome:
-    state = chat.state
-    cut = cuts.finish(state, plan, chat.budget, summary)
+def _preview(session: Session, plan: Plan, summary: Summary, arguments: str) -> Outcome:
+    state = session.state
+    cut = cuts.finish(state, plan, session.budget, summary)
     left = step(state, cut)
     lines = [
         f"Compacting {labels.span(summary.first, summary.last)} would free "
         f"~{cut.tokens_before - cut.tokens_after:,} tokens: {_figures(cut)}. Nothing is cut yet.",
-        estimates.cache_cost(chat, state, left),
+        estimates.cache_cost(session, state, left),
         "",
         summary.text,
         *(["", "Lost:", *_loss_lines(losses(state, left))] if cut.lost else []),
@@ -87,46 +96,48 @@ def _preview(chat: Chat, plan: Plan, summary: Summary, arguments: str) -> Outcom
     return Outcome(output="\n".join(lines), offers=offers)
 
 
-async def _reset(chat: Chat, note: str) -> Outcome:
+async def _reset(session: Session, note: str) -> Outcome:
     summary = Summary(note, 0, 0, "handoff") if note else None
-    return await _make(chat, "Started afresh", cuts.plan_reset(chat.state), summary)
+    return await _make(session, "Started afresh", cuts.plan_reset(session.state), summary)
 
 
-async def _handoff(chat: Chat, focus: str) -> Outcome | str:
-    plan = cuts.plan_reset(chat.state)
+async def _handoff(session: Session, focus: str) -> Outcome | str:
+    plan = cuts.plan_reset(session.state)
     if not plan.entries:
         return "There is nothing to hand off yet."
-    note = await cutting.handoff_note(chat, plan, focus)
-    return await _make(chat, "Started afresh from the handoff note", plan, note) if note else _NOTHING_CUT
+    note = await cutting.handoff_note(session, plan, focus)
+    return await _make(session, "Started afresh from the handoff note", plan, note) if note else _NOTHING_CUT
 
 
-async def _note(chat: Chat, rest: str) -> str:
+async def _note(session: Session, rest: str) -> str:
     given, text = flags(rest, "remove=")
-    notes = {note.id: note.text for note in chat.state.notes}
+    notes = {note.id: note.text for note in session.state.notes}
     if "remove" in given:
         nothing_more(text, "/note --remove N")
         if (id := number(given["remove"], "/note --remove N")) not in notes:
             raise CtxchatError("not_found", f"There is no note {id}. /note lists them.")
-        chat.append(Noted(id, ""))
+        session.append(NoteChanged(id, ""))
         return f"Removed note {id}. It leaves the working set at the next cut."
     if not text:
         return (
             "\n".join(f"{id}. {each}" for id, each in notes.items()) or "No notes yet: /note TEXT adds one."
         )
-    return _noted(chat, text)
+    return _noted(session, text)
 
 
-def _noted(chat: Chat, text: str) -> str:
-    id = next((note.id for note in chat.state.notes if note.text == text), chat.log.next_number("noted"))
-    chat.append(Noted(id, text))
+def _noted(session: Session, text: str) -> str:
+    id = next(
+        (note.id for note in session.state.notes if note.text == text), session.log.next_number("noted")
+    )
+    session.append(NoteChanged(id, text))
     return f"Note {id} crosses every cut: {one_line(text)}"
 
 
-async def _drop(chat: Chat, rest: str) -> Outcome:
-    state = chat.state
+async def _drop(session: Session, rest: str) -> Outcome:
+    state = session.state
     entries: dict[int, Entry] = {}
     for wanted in numbers(rest, "/drop N, with a message's number from the gutter"):
-        _, message = find_message(chat, wanted)
+        _, message = session.log.message(wanted)
         turn = turn_of(state.entries, wanted)
         if not turn and state.head.opening and state.head.opening.message == wanted:
             turn = [Entry(message)]
@@ -136,13 +147,13 @@ async def _drop(chat: Chat, rest: str) -> Outcome:
             raise UsageError(f"The turn of message {wanted} is kept. Release it with /unkeep first.")
         entries |= {entry.number: entry for entry in turn}
     plan = Plan("drop", [entries[each] for each in sorted(entries)])
-    return await _make(chat, f"Dropped {counted(len(entries), 'message')}", plan)
+    return await _make(session, f"Dropped {counted(len(entries), 'message')}", plan)
 
 
-def _bring_back(chat: Chat, wanted: int) -> bool:
+def _bring_back(session: Session, wanted: int) -> bool:
     """Put a message's turn back in the working set, whole. False if it is there."""
-    state, log = chat.state, chat.log
-    find_message(chat, wanted)
+    state, log = session.state, session.log
+    session.log.message(wanted)
     if entry := state.entry(wanted):
         entries = [replace(entry, stub="")] if entry.stub else []
     else:
@@ -155,54 +166,55 @@ def _bring_back(chat: Chat, wanted: int) -> bool:
     if entries:
         opening = state.head.opening
         doubled = opening and any(entry.number == opening.message for entry in entries)
-        chat.append(Uncut(tuple(entries), head=replace(state.head, opening=None) if doubled else None))
+        session.append(
+            CutReversed(tuple(entries), head=replace(state.head, opening=None) if doubled else None)
+        )
     return bool(entries)
 
 
-async def _undrop(chat: Chat, rest: str) -> str:
+async def _undrop(session: Session, rest: str) -> str:
     wanted = number(rest, "/undrop N")
-    if not _bring_back(chat, wanted):
+    if not _bring_back(session, wanted):
         return f"Message {wanted} is in the working set already."
-    return f"The turn of message {wanted} is back in the working set.{_over(chat)}"
+    return f"The turn of message {wanted} is back in the working set.{_over(session)}"
 
 
-def _over(chat: Chat) -> str:
-    near = assemble(chat.state).raw_tokens > chat.budget.raw_trigger(chat.state)
+def _over(session: Session) -> str:
+    near = assemble(session.state).raw_tokens > session.budget.raw_trigger(session.state)
     return " That is near or over the budget, so the next message may cut again: see /budget." if near else ""
 
 
-async def _keep(chat: Chat, rest: str) -> str:
+async def _keep(session: Session, rest: str) -> str:
     wanted = number(rest, "/keep N")
-    with chat.log.together():
-        back = _bring_back(chat, wanted)
-        chat.append(Kept(wanted))
+    with session.log.together():
+        back = _bring_back(session, wanted)
+        session.append(KeepChanged(wanted))
     return f"The turn of message {wanted} is {'back, and ' if back else ''}protected from cuts."
 
 
-async def _unkeep(chat: Chat, rest: str) -> str:
+async def _unkeep(session: Session, rest: str) -> str:
     wanted = number(rest, "/unkeep N")
-    turn = {wanted, *(entry.number for entry in turn_of(chat.state.entries, wanted))}
-    if not (kept := turn.intersection(chat.state.kept)):
+    turn = {wanted, *(entry.number for entry in turn_of(session.state.entries, wanted))}
+    if not (kept := turn.intersection(session.state.kept)):
         raise CtxchatError("not_found", f"Message {wanted} is not kept. /keep N protects one.")
-    chat.append(*(Kept(each, False) for each in sorted(kept)))
+    session.append(*(KeepChanged(each, False) for each in sorted(kept)))
     return f"The turn of message {wanted} may be cut again."
 
 
-async def _undo(chat: Chat, rest: str) -> str:
-    log, before = chat.log, chat.state
+async def _undo(session: Session, rest: str) -> str:
+    log, before = session.log, session.state
     event, cut = next(
         (each for each in log.cuts() if each[1].kind not in ("redact", "unanswered")), (0, None)
     )
     if not cut:
         raise CtxchatError("not_found", "There is no cut to undo. /edit and /retry take back a turn.")
-    chat.append(cuts.undo(cut, log.state_at(log.parent(event)), before))
-    return (
-        f"Undid cut {cut.number} ({cut.kind}). {estimates.cache_cost(chat, before, chat.state)}{_over(chat)}"
-    )
+    session.append(cuts.undo(cut, log.state_at(log.parent(event)), before))
+    cost = estimates.cache_cost(session, before, session.state)
+    return f"Undid cut {cut.number} ({cut.kind}). {cost}{_over(session)}"
 
 
-async def _losses(chat: Chat, rest: str) -> str:
-    report = reports.loss_report(chat.log, number(rest, "/losses [CUT]") if rest else None)
+async def _losses(session: Session, rest: str) -> str:
+    report = reports.loss_report(session.log, number(rest, "/losses [CUT]") if rest else None)
     cut = report.cut
     lines = [
         f"Cut {cut.number} ({cut.kind}) took {counted(len(report.sources), 'message')}: {_figures(cut)}."
@@ -210,39 +222,39 @@ async def _losses(chat: Chat, rest: str) -> str:
     lines += ["", cut.summary.text] if cut.summary else []
     if report.losses:
         lines += ["", *_loss_lines(report.losses), "", f"/restore {cut.number} N brings item N back."]
-    if not rest and (earlier := [str(each.number) for _, each in islice(chat.log.cuts(), 1, 6)]):
+    if not rest and (earlier := [str(each.number) for _, each in islice(session.log.cuts(), 1, 6)]):
         lines += ["", f"/losses CUT shows an earlier cut: {', '.join(earlier)}."]
     return "\n".join(lines)
 
 
-async def _restore(chat: Chat, rest: str) -> str:
+async def _restore(session: Session, rest: str) -> str:
     *cut, wanted = numbers(rest, "/restore [CUT] N, with an item's number from /losses")
     nothing_more(" ".join(map(str, cut[1:])), "/restore [CUT] N")
-    report = reports.loss_report(chat.log, cut[0] if cut else None)
+    report = reports.loss_report(session.log, cut[0] if cut else None)
     if not 0 < wanted <= len(report.losses):
         raise CtxchatError("not_found", f"Cut {report.cut.number} has no item {wanted}. /losses lists them.")
     loss = report.losses[wanted - 1]
     if loss.kind not in ("rule", "instruction"):
-        return _noted(chat, loss.sentence)
-    rule = register.pin(chat, Rule(0, loss.text))
+        return _noted(session, loss.sentence)
+    rule = session.pin(Rule(0, loss.text))
     return f"◆ Pinned rule {rule.id}: {one_line(rule.text)}"
 
 
-async def _summary(chat: Chat, rest: str) -> Outcome | str:
-    state, (word, text) = chat.state, first_word(rest)
+async def _summary(session: Session, rest: str) -> Outcome | str:
+    state, (word, text) = session.state, first_word(rest)
     summaries = list(state.head.summaries)
     index, text = (number(word, "") - 1, text) if is_number(word) else (len(summaries) - 1, rest)
     if not 0 <= index < len(summaries):
         held = counted(len(summaries), "summary", "summaries")
         raise CtxchatError("not_found", f"The working set has {held}, numbered from 1. /compact makes one.")
     old = summaries[index]
-    text = (text or await chat.host.edit(f"Summary {index + 1}", old.text) or "").strip()
+    text = (text or await session.host.edit(f"Summary {index + 1}", old.text) or "").strip()
     if text in ("", old.text):
         return f"Summary {index + 1} is unchanged:\n{old.text}"
     summaries[index] = replace(old, text=text, author="handoff" if old.author == "handoff" else "user")
     cut = Cut("edit", head=replace(state.head, summaries=tuple(summaries)), summary=summaries[index])
-    chat.append(cuts.measured(state, cut, chat.budget))
-    output = f"Summary {index + 1} is rewritten. {estimates.cache_cost(chat, state, chat.state)}"
+    session.append(cuts.measured(state, cut, session.budget))
+    output = f"Summary {index + 1} is rewritten. {estimates.cache_cost(session, state, session.state)}"
     return Outcome(output=output.strip(), offers=(Offer("undo", "/undo"),))
 
 

@@ -1,9 +1,8 @@
 """Commands that report on the working set, the cache and the cost."""
 
 from ctxchat.chat import estimates, reports
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands.command import Command
-from ctxchat.chat.lines import number
+from ctxchat.chat.commands.base import Command, number
+from ctxchat.chat.session import Session
 from ctxchat.context import labels
 from ctxchat.conversation.request import Totals
 from ctxchat.text import counted, one_line
@@ -12,11 +11,11 @@ _ROWS = 200
 _NO_REQUESTS = "No request has been made yet."
 
 
-async def _context(chat: Chat, rest: str) -> str:
+async def _context(session: Session, rest: str) -> str:
     if rest:
-        record = chat.log.requests.record(number(rest, "/context [REQUEST]"))
-        return reports.request_text(chat.log, record, whole=False)
-    coming = estimates.next_request(chat.state, chat.budget, None, "", chat.attachments)
+        record = session.log.requests.record(number(rest, "/context [REQUEST]"))
+        return reports.request_text(session.log, record, whole=False)
+    coming = estimates.next_request(session.state, session.budget, None, "", session.attachments)
     working_set, budget = coming.working_set, coming.budget
     lines = [
         f"The next request has ~{coming.tokens:,} of {budget.tokens:,} tokens before your message. The window"
@@ -26,8 +25,8 @@ async def _context(chat: Chat, rest: str) -> str:
     return "\n".join(lines)
 
 
-async def _cache(chat: Chat, rest: str) -> str:
-    requests = chat.log.requests
+async def _cache(session: Session, rest: str) -> str:
+    requests = session.log.requests
     rows = [
         ("#", "purpose", "input", "hit", "forecast", "read", "written", "cost", "saved", "cause of a miss")
     ]
@@ -39,16 +38,18 @@ async def _cache(chat: Chat, rest: str) -> str:
                 record.purpose,
                 (
                     f"~{record.tokens:,}"
-                    if record.absurd or usage.input_tokens is None
+                    if record.usage_implausible or usage.input_tokens is None
                     else f"{usage.input_tokens:,}"
                 ),
                 labels.percent(record.hit_rate),
                 f"~{record.forecast_rate:.0%}",
-                labels.reported(None if record.absurd else usage.cached_tokens),
-                labels.reported(None if record.absurd else usage.cache_write_tokens),
+                labels.reported(None if record.usage_implausible else usage.cached_tokens),
+                labels.reported(None if record.usage_implausible else usage.cache_write_tokens),
                 labels.cost(cost),
                 f"~{labels.dollars(cost.saved)}" if cost and cost.saved else "",
-                one_line(record.error, 60) if record.ending == "failed" else reports.miss(chat.log, record),
+                one_line(record.error, 60)
+                if record.ending == "failed"
+                else reports.miss(session.log, record),
             )
         )
     if len(rows) == 1:
@@ -66,11 +67,11 @@ def _spent(totals: Totals, reported: bool) -> str:
     return f"{figure}, and unknown for {totals.unpriced:,}" if totals.unpriced else figure
 
 
-async def _cost(chat: Chat, rest: str) -> str:
+async def _cost(session: Session, rest: str) -> str:
     groups: dict[tuple[str, str], Totals] = {}
     estimated = set()
     whole = ("all", "")
-    for record in chat.log.requests:
+    for record in session.log.requests:
         for key in ((record.purpose, record.model), whole):
             groups[key] = groups.get(key, Totals()).plus(record)
             estimated.update([key] if record.cost and not record.cost.reported else [])
@@ -96,7 +97,7 @@ async def _cost(chat: Chat, rest: str) -> str:
         lines.append(
             f"The cost of {counted(totals.unpriced, 'request')} is unknown: no usage was reported, or the"
             " model "
-            f'has no listed price. Give one in config.toml, under [prices."{chat.profile.name}"].'
+            f'has no listed price. Give one in config.toml, under [prices."{session.profile.name}"].'
         )
     return "\n".join(lines)
 

@@ -3,129 +3,127 @@
 from dataclasses import replace
 from typing import Literal
 
-from ctxchat.chat import register, room, rule_sets
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands.command import Command, Options, Run
+from ctxchat.chat import budgeting, detection, rule_sets
+from ctxchat.chat.commands.base import (
+    Command,
+    CommandResult,
+    Options,
+    Run,
+    first_word,
+    is_number,
+    nothing_more,
+    number,
+)
 from ctxchat.chat.host import Offer, Outcome
-from ctxchat.chat.lines import first_word, is_number, nothing_more, number
-from ctxchat.conversation.events import Ruled
+from ctxchat.chat.session import Session
+from ctxchat.context.addenda import distances
 from ctxchat.conversation.rule import Guard, Rule
 from ctxchat.errors import CtxchatError, UsageError
+from ctxchat.rules.checks import KINDS, checks_of, describe, parse_check
+from ctxchat.rules.detect import categorise
 from ctxchat.text import counted, one_line, suggest
 
 GLYPHS = {"pinned": "◆", "suggested": "◇"}
 
 
-def _named(chat: Chat, text: str, usage: str) -> tuple[Rule, str]:
+def _named(session: Session, text: str, usage: str) -> tuple[Rule, str]:
     """The rule whose number starts the text, and the rest of it."""
     word, rest = first_word(text)
-    return register.rule_by_id(chat, number(word, usage)), rest
+    return session.register[number(word, usage)], rest
 
 
-def _only(chat: Chat, text: str, usage: str) -> Rule:
-    rule, rest = _named(chat, text, usage)
+def _only(session: Session, text: str, usage: str) -> Rule:
+    rule, rest = _named(session, text, usage)
     nothing_more(rest, usage)
     return rule
 
 
-def _change(chat: Chat, rule: Rule) -> Rule:
-    if rule != chat.state.rule(rule.id):
-        chat.append(Ruled(rule))
-    return rule
-
-
 def _checked(rule: Rule) -> str:
-    from ctxchat.rules.checks import checks_of, describe
-
     return "; ".join(map(describe, checks_of(rule)))
 
 
-def _pinned(chat: Chat, rule: Rule) -> Outcome:
+def _pinned(session: Session, rule: Rule) -> Outcome:
     text = f"◆ Pinned rule {rule.id}: {one_line(rule.text)}"
     if checked := _checked(rule):
         text += f"\nEach reply is checked: {checked}."
     try:
-        room.require_fixed_fits(chat, chat.state)
+        budgeting.require_fixed_fits(session, session.state)
     except CtxchatError as error:
         return Outcome(output=f"{text}\n{error.message}", offers=(Offer("unpin it", f"/unpin {rule.id}"),))
-    return Outcome(output=text, offers=register.replacements(chat, rule))
+    return Outcome(output=text, offers=detection.offers_to_replace(session, rule))
 
 
-async def _pin(chat: Chat, rest: str) -> Outcome:
+async def _pin(session: Session, rest: str) -> Outcome:
     if not rest:
         raise UsageError("Say what to pin: /pin TEXT, or /pin N for a suggestion.")
     if not is_number(rest):
-        return _pinned(chat, register.pin(chat, Rule(0, rest)))
-    rule = _only(chat, rest, "/pin N")
-    return _pinned(chat, _change(chat, replace(rule, status="pinned", origin="typed")))
+        return _pinned(session, session.pin(Rule(0, rest)))
+    rule = _only(session, rest, "/pin N")
+    return _pinned(session, session.change_rule(replace(rule, status="pinned", origin="typed")))
 
 
-async def _unpin(chat: Chat, rest: str) -> Outcome:
-    rule = _only(chat, rest, "/unpin N")
+async def _unpin(session: Session, rest: str) -> Outcome:
+    rule = _only(session, rest, "/unpin N")
     if rule.status == "revoked":
         return Outcome(output=f"Rule {rule.id} is revoked already.")
-    _change(chat, replace(rule, status="unpinned", enforced=False))
+    session.change_rule(replace(rule, status="unpinned", enforced=False))
     text = f"Unpinned rule {rule.id}. What the model was told of it stays until a cut takes that."
     return Outcome(output=text, offers=(Offer("revoke it too", f"/revoke {rule.id}"),))
 
 
-async def _revoke(chat: Chat, rest: str) -> str:
-    rule = _only(chat, rest, "/revoke N")
-    _change(chat, replace(rule, status="revoked", enforced=False))
+async def _revoke(session: Session, rest: str) -> str:
+    rule = _only(session, rest, "/revoke N")
+    session.change_rule(replace(rule, status="revoked", enforced=False))
     return f"Revoked rule {rule.id}. The model is told that it no longer holds."
 
 
-async def _enforce(chat: Chat, rest: str) -> str:
+async def _enforce(session: Session, rest: str) -> str:
     word, switch = first_word(rest)
     if not rest:
         raise UsageError("Say what to enforce: /enforce N, or /enforce TEXT for a new rule.")
     named = is_number(word) and switch.lower() in ("", "on", "off")
-    rule = _named(chat, word, "/enforce N")[0] if named else Rule(0, rest)
+    rule = _named(session, word, "/enforce N")[0] if named else Rule(0, rest)
     if named and switch.lower() == "off":
-        _change(chat, replace(rule, enforced=False))
+        session.change_rule(replace(rule, enforced=False))
         return f"Rule {rule.id} is no longer enforced."
-    rule = register.pin(chat, replace(rule, enforced=True, origin="typed"))
+    rule = session.pin(replace(rule, enforced=True, origin="typed"))
     return f"Rule {rule.id} is enforced ({_checked(rule)}): a reply that breaks it is asked for again."
 
 
-async def _dismiss(chat: Chat, rest: str) -> str:
-    rule = _only(chat, rest, "/rules dismiss N")
-    _change(chat, replace(rule, status="dismissed", enforced=False))
+async def _dismiss(session: Session, rest: str) -> str:
+    rule = _only(session, rest, "/rules dismiss N")
+    session.change_rule(replace(rule, status="dismissed", enforced=False))
     return f"Dismissed rule {rule.id}. /pin {rule.id} brings it back."
 
 
-async def _replace(chat: Chat, rest: str) -> str:
-    old, rest = _named(chat, rest, "/rules replace OLD NEW")
-    new = _only(chat, rest, "/rules replace OLD NEW")
-    _change(chat, replace(old, status="revoked", enforced=False))
-    _change(chat, replace(new, status="pinned", origin="typed"))
+async def _replace(session: Session, rest: str) -> str:
+    old, rest = _named(session, rest, "/rules replace OLD NEW")
+    new = _only(session, rest, "/rules replace OLD NEW")
+    session.change_rule(replace(old, status="revoked", enforced=False))
+    session.change_rule(replace(new, status="pinned", origin="typed"))
     return f"Rule {new.id} replaces rule {old.id}, which is revoked."
 
 
-async def _edit(chat: Chat, rest: str) -> Outcome:
-    rule, text = _named(chat, rest, "/rules edit N [TEXT]")
-    text = (text or await chat.host.edit(f"Rule {rule.id}", rule.text) or "").strip()
+async def _edit(session: Session, rest: str) -> Outcome:
+    rule, text = _named(session, rest, "/rules edit N [TEXT]")
+    text = (text or await session.host.edit(f"Rule {rule.id}", rule.text) or "").strip()
     if text in ("", rule.text):
         return Outcome(output=f"Rule {rule.id} is unchanged.")
-    return _pinned(chat, register.reword(chat, rule, text))
+    return _pinned(session, session.change_rule(session.register.reworded(rule.id, text)))
 
 
-async def _check(chat: Chat, rest: str) -> str:
-    from ctxchat.rules.checks import KINDS, parse_check
-
-    rule, text = _named(chat, rest, "/rules check N [CHECK | none | auto]")
+async def _check(session: Session, rest: str) -> str:
+    rule, text = _named(session, rest, "/rules check N [CHECK | none | auto]")
     if text:
         word, more = first_word(text)
         if text.lower() in ("none", "auto"):
             checks = None if text.lower() == "auto" else ()
             rule = replace(rule, checks=checks)
         elif word.lower() == "add" and more:
-            from ctxchat.rules.checks import checks_of
-
             rule = replace(rule, checks=(*checks_of(rule), parse_check(more)))
         else:
             rule = replace(rule, checks=(parse_check(text),))
-        _change(chat, replace(rule, enforced=rule.enforced and bool(_checked(rule))))
+        session.change_rule(replace(rule, enforced=rule.enforced and bool(_checked(rule))))
     checked = _checked(rule)
     lines = [f"Rule {rule.id} is checked: {checked}." if checked else f"Rule {rule.id} has no check."]
     if not text:
@@ -134,68 +132,68 @@ async def _check(chat: Chat, rest: str) -> str:
     return "\n".join(lines)
 
 
-async def _bind(chat: Chat, rest: str) -> str:
+async def _bind(session: Session, rest: str) -> str:
     usage = "/rules bind N ask|never TOOL…, or /rules bind N off"
-    rule, rest = _named(chat, rest, usage)
+    rule, rest = _named(session, rest, usage)
     action, *tools = [*rest.replace(",", " ").split()] or [""]
     if action == "off":
         nothing_more(" ".join(tools), usage)
-        _change(chat, replace(rule, guards=()))
+        session.change_rule(replace(rule, guards=()))
         return f"Rule {rule.id} is bound to no tool."
     if action not in ("ask", "never") or not tools:
         raise UsageError(f"Name what it does and the tools, as globs: {usage}.")
     kind: Literal["ask", "never"] = "ask" if action == "ask" else "never"
     guards = (*(each for each in rule.guards if each.tools not in tools), *(Guard(t, kind) for t in tools))
-    _change(chat, replace(rule, guards=guards, status="pinned"))
+    session.change_rule(replace(rule, guards=guards, status="pinned"))
     does = "always wait for your approval" if kind == "ask" else "are never run"
     return f"Under rule {rule.id}, calls to {', '.join(tools)} {does}."
 
 
-async def _scan(chat: Chat, rest: str) -> str:
+async def _scan(session: Session, rest: str) -> str:
     nothing_more(rest, "/rules scan")
-    messages = [each for each in chat.log.messages() if each.role == "user" and each.text.strip()]
-    model = (chat.helper or chat.setup.model).name
-    if len(messages) > 20 and not await chat.host.confirm(f"This makes {len(messages):,} calls to {model}."):
+    messages = [each for each in session.log.messages() if each.role == "user" and each.text.strip()]
+    model = (session.defaults.helper or session.setup.model).name
+    if len(messages) > 20 and not await session.host.confirm(
+        f"This makes {len(messages):,} calls to {model}."
+    ):
         return "Nothing was scanned."
     found = 0
     try:
         for index, message in enumerate(messages):
-            chat.status(f"Reading message {message.number} for rules", index / len(messages))
-            found += await register.extract(chat, message.number, message.text)
+            session.status(f"Reading message {message.number} for rules", index / len(messages))
+            found += await detection.extract(session, message.number, message.text)
     finally:
-        chat.status()
+        session.status()
     return f"{model} read {counted(len(messages), 'message')} and found {counted(found, 'new rule')}."
 
 
-async def _save(chat: Chat, rest: str) -> str:
-    if not rest or not chat.state.pinned:
+async def _save(session: Session, rest: str) -> str:
+    if not rest or not session.state.pinned:
         raise UsageError("Pin some rules, then name the set: /rules save NAME.")
-    path = rule_sets.save_rule_set(rest, chat.state.pinned)
-    return f"Saved {counted(len(chat.state.pinned), 'rule')} to {path}."
+    path = rule_sets.save_rule_set(rest, session.state.pinned)
+    return f"Saved {counted(len(session.state.pinned), 'rule')} to {path}."
 
 
-async def _load(chat: Chat, rest: str) -> str:
+async def _load(session: Session, rest: str) -> str:
     if not rest:
         raise UsageError(f"Name a set: /rules load NAME. {suggest('', rule_sets.rule_set_names())}")
     loaded = rule_sets.load_rule_set(rest)
-    with chat.log.together():
+    with session.log.together():
         for rule in loaded:
-            register.pin(chat, rule)
+            session.pin(rule)
     return f"Pinned {counted(len(loaded), 'rule')}."
 
 
-def _listing(chat: Chat) -> str:
-    from ctxchat.context.reminders import distances
-
-    state, lines = chat.state, []
+def _listing(session: Session) -> str:
+    state, lines = session.state, []
     distance = distances(state)
     for rule in (rule for rule in state.rules if rule.status != "dismissed"):
         record = state.record(rule.id)
         facts = [
             rule.status,
-            register.category_of(rule),
+            rule.category or categorise(rule.text),
             f"{rule.origin} in message {rule.source}" if rule.source else rule.origin,
-            f"last stated ~{chat.budget.scaled(distance[rule.id]):,} tokens back" if rule.active else "",
+            f"last stated ~{session.budget.scaled(distance[rule.id]):,} tokens back" if rule.active else "",
             f"check: {checked}" if (checked := _checked(rule)) else "no check",
             f"kept {record.kept}, broken {record.broken}" if record.recent else "",
             "enforced" if rule.enforced else "",
@@ -220,36 +218,34 @@ ACTIONS: dict[str, tuple[Run, str, str]] = {  # each with its arguments and help
 }
 
 
-async def _rules(chat: Chat, rest: str) -> Outcome | str:
+async def _rules(session: Session, rest: str) -> CommandResult:
     action, rest = first_word(rest)
     if not action:
-        return _listing(chat)
+        return _listing(session)
     if action.lower() not in ACTIONS:
         raise UsageError(f"/rules cannot {one_line(action, 40)}. {suggest(action, ACTIONS)}")
-    return await ACTIONS[action.lower()][0](chat, rest)
+    return await ACTIONS[action.lower()][0](session, rest)
 
 
-def rule_ids(chat: Chat, before: list[str], typed: str) -> Options:
-    return () if before else ((str(rule.id), one_line(rule.text)) for rule in chat.state.active)
+def rule_ids(session: Session, before: list[str], typed: str) -> Options:
+    return () if before else ((str(rule.id), one_line(rule.text)) for rule in session.state.active)
 
 
-def _suggestions(chat: Chat, before: list[str], typed: str) -> Options:
-    rules = () if before else chat.state.rules
+def _suggestions(session: Session, before: list[str], typed: str) -> Options:
+    rules = () if before else session.state.rules
     return ((str(rule.id), one_line(rule.text)) for rule in rules if rule.status == "suggested")
 
 
-def _arguments(chat: Chat, before: list[str], typed: str) -> Options:
+def _arguments(session: Session, before: list[str], typed: str) -> Options:
     if not before:
         return ((name, help) for name, (_, _, help) in ACTIONS.items())
     if before[0] in ("save", "load"):
         return ((name, "") for name in rule_sets.rule_set_names())
     if before[0] == "check" and len(before) == 2:
-        from ctxchat.rules.checks import KINDS
-
         return ((kind.name, kind.help) for kind in KINDS)
     if before[0] == "bind" and len(before) == 2:
         return (("ask", "always wait for approval"), ("never", "never run"), ("off", "unbind"))
-    return () if before[0] == "scan" else rule_ids(chat, before[1:], typed)
+    return () if before[0] == "scan" else rule_ids(session, before[1:], typed)
 
 
 COMMANDS = (

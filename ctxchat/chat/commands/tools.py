@@ -5,21 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
-from ctxchat.chat import attaching, cutting, library_modes, room, turn
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands.command import Command, Options
+from ctxchat.chat import budgeting, library, turn, unanswered
+from ctxchat.chat.commands.base import Command, Options, first_word, flags, path_in
 from ctxchat.chat.host import Offer, Outcome
-from ctxchat.chat.library_modes import some
-from ctxchat.chat.lines import first_word, flags, path_in
+from ctxchat.chat.library import some
+from ctxchat.chat.prefix import reload_prefix
+from ctxchat.chat.session import Session
 from ctxchat.chat.tools import offered, specs
 from ctxchat.context import labels
-from ctxchat.context.assemble import tool_tokens
-from ctxchat.conversation.events import Said
+from ctxchat.context.assemble import attachment_tokens, tool_tokens
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Document, Message
 from ctxchat.conversation.setup import LibraryMode
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.settings import paths
 from ctxchat.text import counted, one_line, storable, suggest
+from ctxchat.tools import attachments
+from ctxchat.tools.mentions import complete_path
 
 _MODES = {
     "whole": "every request carries all of it",
@@ -28,11 +30,11 @@ _MODES = {
 }
 
 
-async def _attach(chat: Chat, rest: str) -> Outcome | str:
+async def _attach(session: Session, rest: str) -> Outcome | str:
     if rest == "--clear":
-        chat.attachments.clear()
+        session.attachments.clear()
     if rest in ("", "--clear"):
-        names = ", ".join(each.name for each in chat.attachments)
+        names = ", ".join(each.name for each in session.attachments)
         return (
             f"The next message carries {names}."
             if names
@@ -42,23 +44,23 @@ async def _attach(chat: Chat, rest: str) -> Outcome | str:
     to_library = (Offer("add it to the library", f"/library {path}"),)
     guesses: list[str] = []
     try:
-        file = await asyncio.to_thread(attaching.load, path, guesses.append)
+        file = await asyncio.to_thread(attachments.load, path, tell=guesses.append)
     except CtxchatError as error:
         return Outcome(error=error, offers=to_library if error.code == "too_large" or path.is_dir() else ())
-    raw, budget = await asyncio.to_thread(attaching.tokens, file), chat.budget
-    if isinstance(file, Document) and raw > budget.raw_room(chat.state):
+    raw, budget = await asyncio.to_thread(attachment_tokens, file), session.budget
+    if isinstance(file, Document) and raw > budget.raw_room(session.state):
         text = (
             f"{file.name} is ~{budget.scaled(raw):,} tokens, too large for the budget of {budget.tokens:,},"
             f" and was not attached. /library {path} sends only the parts that matter; or raise /budget."
         )
         return Outcome(error=CtxchatError("too_large", text), offers=to_library)
-    chat.attachments += [] if file in chat.attachments else [file]
+    session.attachments += [] if file in session.attachments else [file]
     return " ".join((f"{file.name} goes with the next message: ~{budget.scaled(raw):,} tokens.", *guesses))
 
 
-async def _library(chat: Chat, rest: str) -> str:
+async def _library(session: Session, rest: str) -> str:
     given, name = flags(rest, "mode=", "remove")
-    setup, lines = chat.setup, []
+    setup, lines = session.setup, []
     mode = given.get("mode", setup.library_mode).lower()
     if mode not in get_args(LibraryMode):
         raise UsageError(f"The library has no mode {one_line(mode, 40)}. {suggest(mode, _MODES)}")
@@ -67,15 +69,15 @@ async def _library(chat: Chat, rest: str) -> str:
     if "remove" in given:
         if path and path not in held:
             raise CtxchatError("not_found", f"{path} is not in the library. /library lists what is.")
-        held, chat.library = tuple(each for each in held if path and each != path), None
+        held, session.library = tuple(each for each in held if path and each != path), None
     elif path:
-        shelf = await library_modes.library(chat)
-        chat.configure(withheld=tuple(each for each in setup.withheld if each != path))
-        chat.status(f"Reading {path}")
+        shelf = await library.contents_of(session)
+        session.configure(withheld=tuple(each for each in setup.withheld if each != path))
+        session.status(f"Reading {path}")
         try:
-            added = await asyncio.to_thread(shelf.add, Path(path), chat.setup.withheld)
+            added = await asyncio.to_thread(shelf.add, Path(path), session.setup.withheld)
         finally:
-            chat.status()
+            session.status()
         lines += some([f"Skipped {file}: {reason}" for file, reason in added.skipped])
         if not added.files:
             raise CtxchatError(
@@ -87,34 +89,37 @@ async def _library(chat: Chat, rest: str) -> str:
             *some(added.guesses),
             *lines,
         ]
-        library_modes.record_files(chat, shelf)
+        library.record_files(session, shelf)
         held = tuple(dict.fromkeys((*held, path)))
     if rest:
-        changed = replace(chat.setup, library=held, library_mode=cast(LibraryMode, mode))
+        changed = replace(session.setup, library=held, library_mode=cast(LibraryMode, mode))
         if mode == setup.library_mode == "retrieve":  # nothing that leads the request changes
-            chat.configure(library=held)
+            session.configure(library=held)
         else:
-            await cutting.take_break(chat, changed)
-    if not chat.setup.library:
+            await reload_prefix(session, changed)
+    if not session.setup.library:
         return "The library is empty. /library PATH adds a file or a folder."
-    tokens, mode = chat.budget.scaled((await library_modes.library(chat)).tokens), chat.setup.library_mode
+    tokens, mode = (
+        session.budget.scaled((await library.contents_of(session)).tokens),
+        session.setup.library_mode,
+    )
     lines += [f"The library has ~{tokens:,} tokens, in mode {mode}: {_MODES[mode]}."]
-    return "\n".join((*lines, *(f"  {each}" for each in chat.setup.library)))
+    return "\n".join((*lines, *(f"  {each}" for each in session.setup.library)))
 
 
-def _tool_names(chat: Chat) -> dict[str, str]:
+def _tool_names(session: Session) -> dict[str, str]:
     """Each name that /tools takes, and the name that a setup holds for it."""
-    tools = chat.services.hub.tools if chat.services.hub else []
+    tools = session.services.hub.tools if session.services.hub else []
     names = {name: offered.full_name(tool) for tool in tools for name in (tool.name, offered.full_name(tool))}
     return names | {name: name for name in (*(tool.server for tool in tools), *specs.SWITCHABLE)}
 
 
-async def _tools(chat: Chat, rest: str) -> str:
+async def _tools(session: Session, rest: str) -> str:
     action, listed = first_word(rest)
     if action not in ("", "reload", "on", "off") or (action in ("on", "off")) != bool(listed):
         raise UsageError("Use /tools, /tools on NAME…, /tools off NAME… or /tools reload.")
-    await offered.connect(chat, again=action == "reload")
-    setup, known = chat.setup, _tool_names(chat)
+    await offered.connect(session, again=action == "reload")
+    setup, known = session.setup, _tool_names(session)
     for name in listed.replace(",", " ").split():
         if name not in known:
             raise CtxchatError("not_found", f"There is no tool or server {name}. {suggest(name, known)}")
@@ -125,13 +130,13 @@ async def _tools(chat: Chat, rest: str) -> str:
         on += (name,) if action == "on" and name in specs.SWITCHABLE else ()
         setup = replace(setup, tools_on=on, tools_off=off if action == "on" else (*off, name))
     if action:
-        await cutting.take_break(chat, setup)
-    return _listing(chat)
+        await reload_prefix(session, setup)
+    return _listing(session)
 
 
-def _listing(chat: Chat) -> str:
-    hub, sent = chat.services.hub, {spec.name for spec in offered.tool_list(chat)}
-    available = offered.available(chat)
+def _listing(session: Session) -> str:
+    hub, sent = session.services.hub, {spec.name for spec in offered.tool_list(session)}
+    available = offered.available(session)
     rows = [("tool", "state", "tokens", "")]
     for tool in hub.tools if hub else ():
         state = "on" if tool.spec.name in sent else "in the menu" if tool in available else "off"
@@ -147,7 +152,7 @@ def _listing(chat: Chat) -> str:
         rows.append(
             (name, "on" if name in sent else "off", f"~{tool_tokens(spec):,}", one_line(spec.description, 60))
         )
-    total = sum(map(tool_tokens, offered.tool_list(chat)))
+    total = sum(map(tool_tokens, offered.tool_list(session)))
     lines = [
         labels.table(rows),
         f"Tools take ~{total:,} tokens of each request. Switch them with /tools on|off NAME.",
@@ -157,34 +162,34 @@ def _listing(chat: Chat) -> str:
     )
 
 
-async def _delegate(chat: Chat, task: str) -> Outcome:
-    from ctxchat.chat.delegating import delegate
-
+async def _delegate(session: Session, task: str) -> Outcome:
     if not task:
         raise UsageError("Give the task: /delegate TASK.")
-    await room.admit(chat, chat.state, Message(0, "user", task))
-    turn.close_last_turn(chat)
-    chat.append(Said(Message(chat.log.next_number("said"), "user", f"Task for a sub-agent: {task}")))
+    await budgeting.require_room(session, Message(0, "user", task))
+    turn.close_last_turn(session)
+    session.append(
+        MessageAdded(Message(session.log.next_number("said"), "user", f"Task for a sub-agent: {task}"))
+    )
     try:
-        report = await delegate(chat, task)
+        report = await turn.delegate(session, task)
     except BaseException:
-        turn.leave_unanswered(chat)
+        unanswered.leave_out(session)
         raise
-    number, model = chat.log.next_number("said"), chat.setup.model.name
-    chat.append(Said(Message(number, "assistant", report.text, model=model, request=report.request)))
-    return Outcome(output=report.text)
+    number, model = session.log.next_number("said"), session.setup.model.name
+    session.append(
+        MessageAdded(Message(number, "assistant", report, model=model, request=session.calls[-1].number))
+    )
+    return Outcome(output=report)
 
 
-def _paths(chat: Chat, before: list[str], typed: str) -> Options:
-    from ctxchat.tools.mentions import complete_path
-
+def _paths(session: Session, before: list[str], typed: str) -> Options:
     if before[-1:] == ["--mode"]:
         return _MODES.items()
     return ((path, "") for path in complete_path(typed, Path.cwd()))
 
 
-def _switches(chat: Chat, before: list[str], typed: str) -> Options:
-    return ((name, "") for name in (_tool_names(chat) if before else ("on", "off", "reload")))
+def _switches(session: Session, before: list[str], typed: str) -> Options:
+    return ((name, "") for name in (_tool_names(session) if before else ("on", "off", "reload")))
 
 
 COMMANDS = (

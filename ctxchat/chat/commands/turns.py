@@ -2,12 +2,10 @@
 
 from functools import partial
 
-from ctxchat.chat import branches
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands.command import Command
+from ctxchat.chat import branches, turn
+from ctxchat.chat.commands.base import Command, first_word, is_number, number
 from ctxchat.chat.commands.settings import model_names, switch_model
-from ctxchat.chat.host import Outcome
-from ctxchat.chat.lines import first_word, is_number, number
+from ctxchat.chat.session import Session
 
 
 def _numbered(rest: str) -> tuple[int | None, str]:
@@ -15,26 +13,31 @@ def _numbered(rest: str) -> tuple[int | None, str]:
     return (number(word, ""), text) if is_number(word) else (None, rest)
 
 
-async def _retry(chat: Chat, rest: str) -> Outcome | str:
+async def _retry(session: Session, rest: str) -> turn.Turn | str:
     message, model = _numbered(rest)
-    branches.question(chat, message)
-    if model and not await switch_model(chat, model):
+    branches.question(session, message)
+    if model and not await switch_model(session, model):
         return "The model is unchanged, and nothing was sent."
-    return await branches.retry(chat, message)
+    branches.rewind(session, message)
+    return turn.run(session)
 
 
-async def _edit(chat: Chat, rest: str) -> Outcome | str:
+async def _edit(session: Session, rest: str) -> turn.Turn | str:
     message, text = _numbered(rest)
-    _, old = branches.question(chat, message)
+    item, old = branches.question(session, message)
     if not text:
-        text = await chat.host.edit(f"Message {old.number}", old.text) or ""
+        text = await session.host.edit(f"Message {old.number}", old.text) or ""
         if text.strip() in ("", old.text.strip()):
             return f"Message {old.number} is unchanged. /retry asks it again."
-    return await branches.edit(chat, old.number, text)
+    edited = await turn.compose(session, text, old.attachments)
+    with session.log.together():
+        branches.move(session, session.log.parent(item.event))
+        turn.add_message(session, edited, text)
+    return turn.run(session)
 
 
-async def _step(by: int, chat: Chat, rest: str) -> str:
-    index, total = branches.step_aside(chat, number(rest, "/next [N]") if rest else None, by)
+async def _step(by: int, session: Session, rest: str) -> str:
+    index, total = branches.show_alternative(session, number(rest, "/next [N]") if rest else None, by)
     return f"Alternative {index} of {total}."
 
 

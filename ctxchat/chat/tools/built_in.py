@@ -3,26 +3,28 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ctxchat.chat import library_modes
-from ctxchat.chat.chat import Chat
+from ctxchat.chat import library
 from ctxchat.chat.host import Offer
+from ctxchat.chat.session import Session
 from ctxchat.chat.tools import offered, specs
 from ctxchat.context.cuts import Plan, finish
-from ctxchat.context.presence import squeezed
 from ctxchat.context.tokens import clip, count
 from ctxchat.context.turns import flat, turns, unprotected
-from ctxchat.conversation.events import Noted
+from ctxchat.conversation.events import NoteChanged
 from ctxchat.conversation.message import Message
 from ctxchat.errors import CtxchatError
 from ctxchat.store import index, search
-from ctxchat.text import counted, one_line, storable
+from ctxchat.text import counted, one_line, squeezed, storable
 from ctxchat.tools.mcp_result import Result
 
 Arguments = dict[str, Any]
+Delegate = Callable[[str], Awaitable[str]]  # runs a sub-agent on a task, and gives its report
 
 
-async def run(chat: Chat, name: str, arguments: Arguments) -> Result:
-    return Result(await _TOOLS[name](chat, arguments))
+async def run(session: Session, name: str, arguments: Arguments, delegate: Delegate) -> Result:
+    if name == specs.DELEGATE.name:
+        return Result(await delegate(_text(arguments, "task")))
+    return Result(await _TOOLS[name](session, arguments))
 
 
 def _wrong(text: str) -> CtxchatError:
@@ -54,17 +56,17 @@ def _whole(arguments: Arguments, name: str, default: int = 0) -> int:
     return int(value)
 
 
-async def _recall(chat: Chat, arguments: Arguments) -> str:
-    room = max(40, chat.budget.raw // 4 - 40)  # a page must not itself be offloaded
+async def _recall(session: Session, arguments: Arguments) -> str:
+    room = max(40, session.budget.raw // 4 - 40)  # a page must not itself be offloaded
     if not (id := _whole(arguments, "id")):
-        hits = search.in_session(chat.log.db, chat.log.id, _text(arguments, "query"), 50)
+        hits = search.in_session(session.log.db, session.log.id, _text(arguments, "query"), 50)
         lines = [
             f"id {hit.message.number} ({hit.message.role}): {hit.excerpt}"
             for hit in hits
             if hit.live and hit.message.tool != specs.RECALL.name
         ]
         return clip("\n".join(lines[:12]), room) or "Nothing in the transcript has those words."
-    item = chat.log.find(id)
+    item = session.log.find(id)
     if not item or not isinstance(item.value, Message):
         raise _wrong(f"There is no result or message with id {id}.")
     text, wanted = index.searchable(item.value), _whole(arguments, "page", 1)
@@ -78,18 +80,18 @@ async def _recall(chat: Chat, arguments: Arguments) -> str:
     return f"{part}\n[Id {id}, page {wanted}. {more}]"
 
 
-async def _note(chat: Chat, arguments: Arguments) -> str:
+async def _note(session: Session, arguments: Arguments) -> str:
     text = _text(arguments, "text")
-    if count(text) + sum(count(note.text) for note in chat.state.notes) > chat.budget.raw // 10:
+    if count(text) + sum(count(note.text) for note in session.state.notes) > session.budget.raw // 10:
         raise _wrong("There is no room for that note. Make it shorter.")
-    id = chat.log.next_number("noted")
-    chat.append(Noted(id, f"(written by the model) {text}"))
-    chat.notice(f"The model saved note {id}: {one_line(text)}", Offer("remove it", f"/note --remove {id}"))
+    id = session.log.next_number("noted")
+    session.append(NoteChanged(id, f"(written by the model) {text}"))
+    session.notice(f"The model saved note {id}: {one_line(text)}", Offer("remove it", f"/note --remove {id}"))
     return "Noted."
 
 
-async def _forget(chat: Chat, arguments: Arguments) -> str:
-    state, quotes = chat.state, list(map(squeezed, _texts(arguments, "quotes")))
+async def _forget(session: Session, arguments: Arguments) -> str:
+    state, quotes = session.state, list(map(squeezed, _texts(arguments, "quotes")))
     sources = {rule.source for rule in state.active}
     chosen = [
         turn
@@ -99,26 +101,20 @@ async def _forget(chat: Chat, arguments: Arguments) -> str:
     ]
     if not chosen:
         raise _wrong("No earlier turn that may be dropped has those words. A turn that states a rule stays.")
-    chat.append(finish(state, Plan("drop", flat(chosen)), chat.budget))
-    chat.notice(f"The model dropped {counted(len(chosen), 'turn')}.", Offer("undo", "/undo"))
+    session.append(finish(state, Plan("drop", flat(chosen)), session.budget))
+    session.notice(f"The model dropped {counted(len(chosen), 'turn')}.", Offer("undo", "/undo"))
     return f"Dropped {counted(len(chosen), 'turn')}."
 
 
-async def _delegate(chat: Chat, arguments: Arguments) -> str:
-    from ctxchat.chat.delegating import delegate
-
-    return (await delegate(chat, _text(arguments, "task"))).text
+async def _open(session: Session, arguments: Arguments) -> str:
+    return (await library.contents_of(session)).open(_text(arguments, "name"))
 
 
-async def _open(chat: Chat, arguments: Arguments) -> str:
-    return (await library_modes.library(chat)).open(_text(arguments, "name"))
-
-
-async def _load(chat: Chat, arguments: Arguments) -> str:
-    tools = {tool.spec.name: tool.spec for tool in offered.available(chat)}
+async def _load(session: Session, arguments: Arguments) -> str:
+    tools = {tool.spec.name: tool.spec for tool in offered.available(session)}
     names = _texts(arguments, "names")
-    offered.switch_on(chat, *(name for name in names if name in tools))
-    loaded = {tool.name for tool in chat.setup.tools}
+    offered.switch_on(session, *(name for name in names if name in tools))
+    loaded = {tool.name for tool in session.setup.tools}
     lines = [
         f"Loaded {name}." if name in loaded else f"No room for {name}: load it alone."
         for name in names
@@ -130,11 +126,10 @@ async def _load(chat: Chat, arguments: Arguments) -> str:
     return "\n".join(lines)
 
 
-_TOOLS: dict[str, Callable[[Chat, Arguments], Awaitable[str]]] = {
+_TOOLS: dict[str, Callable[[Session, Arguments], Awaitable[str]]] = {
     specs.RECALL.name: _recall,
     specs.NOTE.name: _note,
     specs.FORGET.name: _forget,
-    specs.DELEGATE.name: _delegate,
     specs.OPEN.name: _open,
     specs.LOAD.name: _load,
 }

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import Literal
 
+from ctxchat.context.addenda import with_addenda
 from ctxchat.context.assemble import assemble, lead_blocks
-from ctxchat.context.presence import Presence, find, overlap, squeezed, stems
+from ctxchat.context.presence import Presence, find, overlap, stems
 from ctxchat.context.register import due
-from ctxchat.context.riders import riding
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Message
-from ctxchat.conversation.rule import Mark, Rule
+from ctxchat.conversation.rule import CheckResult, Rule
 from ctxchat.conversation.state import State, step
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.errors import CtxchatError, UsageError
@@ -24,7 +24,7 @@ from ctxchat.rules.detect import detect
 from ctxchat.rules.sentences import sentences
 from ctxchat.store.index import searchable
 from ctxchat.store.reader import Reader
-from ctxchat.text import one_line
+from ctxchat.text import one_line, squeezed
 
 Verdict = Literal["never-said", "unknown", "paraphrased", "lost", "truncated", "ignored", "sent"]
 _BY = {"breach": "drop", "unanswered": "drop", "rejected": "drop", "edit": "compaction", "redact": "drop"}
@@ -32,7 +32,7 @@ _MOST_READ = 20_000  # characters of one message, when looking for the nearest s
 
 
 @dataclass(frozen=True)
-class Saying:
+class Statement:
     """Where something was said. `message` is None for a pin, a note or the system prompt."""
 
     where: str
@@ -47,8 +47,8 @@ class Diagnosis:
     verdict: Verdict = "never-said"
     request: int | None = None  # None: the working set as it stands, which no request has carried yet
     reconstructed: bool = False  # an import's working set, as the other tool left it
-    said: list[Saying] = field(default_factory=list)
-    nearest: list[Saying] = field(default_factory=list)
+    said: list[Statement] = field(default_factory=list)
+    nearest: list[Statement] = field(default_factory=list)
     rule: Rule | None = None  # in the register; or with id 0, made from the words
     checked: bool = False
     evidence: str = ""  # a summary's rewording, a breach's reason, or why nothing can be told
@@ -112,10 +112,10 @@ def _trace(session: Reader, text: str, request: int | None) -> Diagnosis:
 
 def _standing(state: State, reconstructed: bool = False) -> WorkingSet:
     """The working set as it stands, with what the next message must carry."""
-    if reconstructed:  # the other tool added no riders
+    if reconstructed:  # the other tool added no addenda
         return assemble(state)
-    asked = step(state, Said(Message(state.latest + 1, "user")))
-    return assemble(riding(asked, due(asked)))
+    asked = step(state, MessageAdded(Message(state.latest + 1, "user")))
+    return assemble(with_addenda(asked, due(asked)))
 
 
 def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
@@ -129,7 +129,7 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
     changed_at = None if found.said else _in_earlier_setup(session, found, event)
     presence = find(text, sent)
     if not found.said and presence.verdict == "sent":  # such as words that only a summary has
-        found.said.append(Saying("the working set", text))
+        found.said.append(Statement("the working set", text))
     if not found.said:
         found.nearest = _nearest(session, text)
         return found
@@ -182,7 +182,7 @@ def _read_transcript(session: Reader, found: Diagnosis, event: int) -> tuple[Mes
         if on_the_way:
             turn += message.role == "user"
             if phrase in squeezed(text := searchable(message)):
-                found.said.append(Saying(message.role, _sentence(text, phrase), message.number, turn))
+                found.said.append(Statement(message.role, _sentence(text, phrase), message.number, turn))
                 last = key - session.base
     return reply, last
 
@@ -192,17 +192,17 @@ def _sentence(text: str, phrase: str) -> str:
     return one_line(next((part for part in parts if phrase in squeezed(part)), text), 300)
 
 
-def _outside(state: State, phrase: str) -> Iterator[Saying]:
+def _outside(state: State, phrase: str) -> Iterator[Statement]:
     texts = [(f"rule {rule.id}", rule.text) for rule in state.rules if rule.origin in ("typed", "set")]
     texts += [(f"note {note.id}", note.text) for note in state.notes]
     texts += [(f"the {block.kind} text", block.text) for block in lead_blocks(state.setup)]
-    return (Saying(where, _sentence(text, phrase)) for where, text in texts if phrase in squeezed(text))
+    return (Statement(where, _sentence(text, phrase)) for where, text in texts if phrase in squeezed(text))
 
 
-def _nearest(session: Reader, text: str) -> list[Saying]:
+def _nearest(session: Reader, text: str) -> list[Statement]:
     wanted = stems(text)
 
-    def scored() -> Iterator[tuple[float, Saying]]:
+    def scored() -> Iterator[tuple[float, Statement]]:
         turn, seen = 0, set()
         for message in session.messages():
             turn += message.role == "user"
@@ -210,7 +210,7 @@ def _nearest(session: Reader, text: str) -> list[Saying]:
             if message.role != "tool" and overlap(wanted, body):
                 for start, end in sentences(body):
                     if score := overlap(wanted, body[start:end]):
-                        saying = Saying(message.role, one_line(body[start:end], 200), message.number, turn)
+                        saying = Statement(message.role, one_line(body[start:end], 200), message.number, turn)
                         if (words := (saying.where, saying.sentence)) not in seen:
                             seen.add(words)
                             yield score + 0.1 * (message.role == "user"), saying
@@ -233,7 +233,7 @@ def _rule(state: State, found: Diagnosis) -> Rule:
     )
 
 
-def mark(rule: Rule, text: str) -> Mark | None:
+def mark(rule: Rule, text: str) -> CheckResult | None:
     with suppress(CtxchatError):  # a check that cannot finish gives no verdict
         return judge(rule, text) if text.strip() else None
     return None

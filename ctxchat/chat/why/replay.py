@@ -4,13 +4,14 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from ctxchat.chat import estimates
-from ctxchat.chat.calls import Call
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.client import ModelClient
+from ctxchat.chat.recorder import Call
+from ctxchat.chat.session import Session
 from ctxchat.chat.why.diagnosis import Diagnosis, mark
 from ctxchat.context import labels, wording
 from ctxchat.context.tokens import count
-from ctxchat.conversation.cut import Line, LineKind
-from ctxchat.conversation.rule import Mark, Rule
+from ctxchat.conversation.cut import PromptLine, PromptLineKind
+from ctxchat.conversation.rule import CheckResult, Rule
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.working_set import Block, BlockKind, WorkingSet
 from ctxchat.errors import CtxchatError, UsageError
@@ -28,8 +29,8 @@ class Condition:
     setup: Setup
 
 
-def _stating(rule: Rule, line: LineKind, kind: BlockKind) -> Block:
-    text = wording.lines(line, [Line(line, rule.id, rule.text)])
+def _stating(rule: Rule, line: PromptLineKind, kind: BlockKind) -> Block:
+    text = wording.lines(line, [PromptLine(line, rule.id, rule.text)])
     return Block(kind, "user", text, count(text) + 1)
 
 
@@ -79,7 +80,7 @@ def conditions(found: Diagnosis, rule: Rule, setup: Setup, *, thinks: bool) -> l
     return [cures[0], *(each for each in cures[1:] if each.blocks != sent or each.setup != setup)]
 
 
-async def replay(chat: Chat, found: Diagnosis, trials: int = TRIALS) -> str:
+async def replay(session: Session, found: Diagnosis, trials: int = TRIALS) -> str:
     """The table of results. Its requests go on record; the chat itself does not change."""
     if found.verdict == "never-said" or not found.rule:
         raise UsageError(f'"{one_line(found.text, 60)}" was never said, so there is nothing to replay.')
@@ -89,39 +90,41 @@ async def replay(chat: Chat, found: Diagnosis, trials: int = TRIALS) -> str:
         )
     if not found.request:
         raise UsageError("No request has followed yet. Send a message, then replay it.")
-    await chat.caller.model(chat.setup.model)
-    cures = await asyncio.to_thread(conditions, found, found.rule, chat.setup, thinks=not chat.profile.tiny)
+    await session.connect(session.setup.model)
+    cures = await asyncio.to_thread(
+        conditions, found, found.rule, session.setup, thinks=not session.profile.tiny
+    )
     calls = len(cures) * trials
-    tokens = trials * sum(chat.budget.scaled(WorkingSet(each.blocks).raw_tokens) for each in cures)
-    output = calls * (chat.log.requests.record(found.request).usage.output_tokens or _REPLY_GUESS)
-    cost = labels.cost(estimates.price(chat, chat.setup.model, tokens, output=output))
+    tokens = trials * sum(session.budget.scaled(WorkingSet(each.blocks).raw_tokens) for each in cures)
+    output = calls * (session.log.requests.record(found.request).usage.output_tokens or _REPLY_GUESS)
+    cost = labels.cost(estimates.price(session, session.setup.model, tokens, output=output))
     question = f"The replay makes {counted(calls, 'call')}, with ~{tokens:,} input tokens (cost: {cost})."
-    if not await chat.host.confirm(question):
+    if not await session.host.confirm(question):
         return "Nothing was replayed."
 
     rows = [("condition", "kept", "", "requests")]
     rates = []
     try:
         for index, cure in enumerate(cures):
-            marks: list[Mark] = []
+            marks: list[CheckResult] = []
             numbers = []
             for trial in range(trials):
-                chat.status(f"Replaying: {cure.name}", (index * trials + trial) / calls)
-                call = Call("replay", cure.setup, WorkingSet(cure.blocks), chat.budget.tokens, cure.name)
+                session.status(f"Replaying: {cure.name}", (index * trials + trial) / calls)
+                call = Call("replay", cure.setup, WorkingSet(cure.blocks), cure.name)
                 try:
-                    await chat.caller.make(call)
-                    marks += filter(None, [await asyncio.to_thread(mark, found.rule, call.reply.text)])
+                    record = await ModelClient(session).send(call)
+                    marks += filter(None, [await asyncio.to_thread(mark, found.rule, record.answer)])
                 except CtxchatError as error:
                     if error.code in _FATAL:
                         raise
-                numbers += [call.number or 0]
+                numbers += [len(session.log.requests)]
             kept, unscored = sum(each.kept for each in marks), trials - len(marks)
             shown = "".join("✓" if each.kept else "✗" for each in marks)
             shown += f" ({unscored} failed or unscored)" if unscored else ""
             rows.append((cure.name, f"{kept}/{len(marks)}", shown, labels.span(numbers[0], numbers[-1])))
             rates.append(kept / len(marks) if marks else None)
     finally:
-        chat.status()
+        session.status()
     heading = f"Request {found.request} again, scored against: {one_line(found.rule.text, 70)}"
     return "\n".join((heading, labels.table(rows), _conclusion(cures, rates, trials)))
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ctxchat.chat.host import Offer
-from ctxchat.chat.why.diagnosis import Diagnosis, Saying
+from ctxchat.chat.why.diagnosis import Diagnosis, Statement
 from ctxchat.context import labels
 from ctxchat.context.turns import numbers, turns, unprotected
 from ctxchat.conversation.state import State
@@ -22,14 +22,14 @@ _HEADINGS = {
 }
 
 
-def _place(saying: Saying) -> str:
+def _place(saying: Statement) -> str:
     if saying.message is None:
         return f"in {saying.where}"
     speaker = {"user": "you", "assistant": "the model"}.get(saying.where, "a tool")
     return f"by {speaker} at turn {saying.turn} (message {saying.message})"
 
 
-def _first(found: Diagnosis) -> Saying:
+def _first(found: Diagnosis) -> Statement:
     return min(found.said, key=lambda saying: saying.where in ("assistant", "tool"))
 
 

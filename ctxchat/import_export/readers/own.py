@@ -10,7 +10,16 @@ from typing import Any
 import msgspec
 
 from ctxchat.conversation.cut import Cut, Entry, Head, Summary
-from ctxchat.conversation.events import Configured, Event, Kept, Noted, Rode, Ruled, Said, Uncut
+from ctxchat.conversation.events import (
+    AddendaAttached,
+    CutReversed,
+    Event,
+    KeepChanged,
+    MessageAdded,
+    NoteChanged,
+    RuleChanged,
+    SetupChanged,
+)
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.conversation.request import RequestRecord
@@ -177,17 +186,17 @@ class _Checker:
 
     def _checked(self, event: Event) -> Event:
         match event:
-            case Said(message):
+            case MessageAdded(message):
                 _need(self._newest < message.number < _HIGHEST, "a message's number is out of order")
                 self._newest = self._latest[-1] = message.number
                 self._messages.add(message.number)
                 self._message(message)
-            case Rode(number) | Kept(number):
+            case AddendaAttached(number) | KeepChanged(number):
                 self._known(number)
-            case Ruled(rule):
+            case RuleChanged(rule):
                 _need(0 < rule.id < _HIGHEST, "a rule's number is out of range")
                 self._known(rule.source)
-            case Noted(id):
+            case NoteChanged(id):
                 _need(0 < id < _HIGHEST, "a note's number is out of range")
             case Cut():
                 _need(self._newest_cut < event.number < _HIGHEST, "a cut's number is out of order")
@@ -195,15 +204,15 @@ class _Checker:
                 self._known(*event.removed, *(stub.message for stub in event.offloaded))
                 self._head(event.head)
                 self._summary(event.summary)
-            case Uncut():
+            case CutReversed():
                 _need(
                     event.cut is None or 0 < event.cut <= self._newest_cut, "undoes a cut that is not there"
                 )
                 self._known(event.opening)
                 self._head(event.head)
                 self._entries(event.entries)
-            case Configured(setup):
-                return Configured(self._harmless(setup))
+            case SetupChanged(setup):
+                return SetupChanged(self._harmless(setup))
         return event
 
     def _known(self, *messages: int | None) -> None:

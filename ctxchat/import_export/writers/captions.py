@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from ctxchat.context.labels import SPEAKERS, span, spans
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Uncut
+from ctxchat.conversation.events import CutReversed
 from ctxchat.conversation.message import Ending, Message
 from ctxchat.import_export.formats import label
 from ctxchat.store.reader import Reader
@@ -52,8 +52,8 @@ def breaches(message: Message) -> Iterator[str]:
             yield f"✗ breaks rule {mark.rule}" + (f": {mark.reason}" if mark.reason else "")
 
 
-def divider(event: Cut | Uncut) -> str:
-    if isinstance(event, Uncut):
+def divider(event: Cut | CutReversed) -> str:
+    if isinstance(event, CutReversed):
         back = _ranges(entry.number for entry in event.entries)
         return dotted(f"Cut {event.cut} undone" if event.cut else "Restored", back and f"{back} back")
     removed, offloaded = _ranges(event.removed), _ranges(stub.message for stub in event.offloaded)

@@ -1,4 +1,4 @@
-"""Export as OpenAI messages: the branch's whole transcript as typed, with no riders and no cuts."""
+"""Export as OpenAI messages: the branch's whole transcript as typed, with no addenda and no cuts."""
 
 from base64 import b64encode
 from collections.abc import Iterator

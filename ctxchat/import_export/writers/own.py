@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
-from ctxchat.conversation.events import Configured, Event
+from ctxchat.conversation.events import Event, SetupChanged
 from ctxchat.import_export.formats import OWN, OWN_VERSION
 from ctxchat.import_export.sharing import difference
 from ctxchat.import_export.writers.json_text import array, dumps
@@ -51,10 +51,10 @@ def _events(reader: Reader, last: int) -> Iterator[dict[str, Any]]:
 
 
 def _without_secrets(event: Event) -> Event:
-    if not isinstance(event, Configured) or not event.setup.model.base_url:
+    if not isinstance(event, SetupChanged) or not event.setup.model.base_url:
         return event
     model = replace(event.setup.model, base_url=_SECRETS.sub("", event.setup.model.base_url))
-    return Configured(replace(event.setup, model=model))
+    return SetupChanged(replace(event.setup, model=model))
 
 
 def _requests(

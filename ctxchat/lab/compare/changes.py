@@ -1,7 +1,7 @@
 """Reading the words after `/compare` as what each side changes."""
 
-from ctxchat.chat.lines import shell_words
-from ctxchat.chat.start import SETTABLE
+from ctxchat.chat.commands.base import shell_words
+from ctxchat.chat.opening import SETTABLE
 from ctxchat.context.policies import POLICIES
 from ctxchat.errors import UsageError
 from ctxchat.text import one_line, suggest

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands import table
+from ctxchat.chat.commands.base import parse_command
 from ctxchat.chat.host import Offer, Outcome
-from ctxchat.chat.lines import parse_command
+from ctxchat.chat.session import Session
 from ctxchat.context import labels
 from ctxchat.conversation.setup import Setup
 from ctxchat.errors import UsageError
@@ -30,25 +29,25 @@ class Comparison:
 
     @property
     def differing(self) -> list[str]:
-        left, right = (side.chat.setup for side in self.sides)
+        left, right = (side.session.setup for side in self.sides)
         return [name for name in NAMES if getattr(left, name) != getattr(right, name)]
 
     def label(self, side: Side) -> str:
         """What sets a side apart, as things stand: a command may have changed it."""
-        return " · ".join(_worded(side.chat.setup, name) for name in self.differing) or "the same set-up"
+        return " · ".join(_worded(side.session.setup, name) for name in self.differing) or "the same set-up"
 
     @property
     def common(self) -> list[str]:
         names = (name for name in ("model", "policy", "bare") if name not in self.differing)
-        budgets = {side.chat.budget.tokens for side in self.sides}
-        words = [_worded(self.sides[0].chat.setup, name) for name in names]
+        budgets = {side.session.budget.tokens for side in self.sides}
+        words = [_worded(self.sides[0].session.setup, name) for name in names]
         return words + ([f"budget {budgets.pop():,}"] if len(budgets) == 1 else [])
 
     async def submit(self, line: str, mentions: Sequence[Path] | None = None) -> list[Outcome | None]:
         """Each side's outcome. None for one that sits out a /retry, because only the other failed."""
         left, right = self.sides
         command = parse_command(line)
-        name = table.lookup(left.chat, command[0]).name if command else ""
+        name = left.chat.commands.lookup(command[0]).name if command else ""
         if name and name not in SHARED:
             raise UsageError(f"/{name} does not work on two sides at once. /help lists what does.")
         asks = name in ("", "retry")
@@ -59,11 +58,11 @@ class Comparison:
                 return None
             if not asks:
                 return await side.chat.submit(own, mentions)
-            latest, outcome = side.chat.state.latest, None
+            latest, outcome = side.session.state.latest, None
             try:
                 outcome = await side.chat.submit(own, mentions)
             finally:
-                unsaid = side.chat.state.latest == latest and not name
+                unsaid = side.session.state.latest == latest and not name
                 side.owed = "" if outcome and not outcome.error else own if unsaid else "/retry"
             return outcome
 
@@ -74,7 +73,7 @@ class Comparison:
             left.list_rules_of(right)
             right.list_rules_of(left)
         outcomes: list[Outcome | None] = []
-        rules = {rule.text: rule for side in self.sides for rule in side.chat.state.pinned}
+        rules = {rule.text: rule for side in self.sides for rule in side.session.state.pinned}
         for side, outcome in zip(self.sides, ended, strict=True):
             if isinstance(outcome, BaseException):
                 raise outcome
@@ -87,7 +86,7 @@ class Comparison:
     def share_a_cache(self) -> bool:
         """Whether the last requests were twins, so that the second could read the first's cache."""
         sent = [
-            (side.last.model, side.chat.log.requests.working_set(side.last.number).blocks)
+            (side.last.model, side.session.log.requests.working_set(side.last.number).blocks)
             for side in self.sides
             if side.last
         ]
@@ -97,11 +96,13 @@ class Comparison:
         """The figures, and the way into each side's session."""
         if not any(side.used for side in self.sides):
             return Outcome(output="Nothing was compared.")
-        rows = [(self.label(side), *_figures(side), f"session {side.chat.log.name}") for side in self.sides]
+        rows = [
+            (self.label(side), *_figures(side), f"session {side.session.log.name}") for side in self.sides
+        ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         offers = (
-            Offer(f"go on with {one_line(self.label(side), 30)}", f"/resume {side.chat.log.name}")
+            Offer(f"go on with {one_line(self.label(side), 30)}", f"/resume {side.session.log.name}")
             for side in self.sides
         )
         return Outcome(output="\n".join(lines), offers=tuple(offers))
@@ -110,14 +111,14 @@ class Comparison:
         """Both sides stay as sessions, unless nothing was said."""
         used = any(side.used for side in self.sides)
         for side in self.sides:
-            side.listener, log = None, side.chat.log
+            side.listener, log = None, side.session.log
             try:
                 if used:
                     log.rename(f"{one_line(log.title.removesuffix(' (fork)'), 120)} ({self.label(side)})")
                 else:
-                    side.chat.services.store.discard(log)
+                    side.session.services.store.discard(log)
             finally:
-                await side.chat.aclose()
+                await side.session.aclose()
 
 
 def _worded(setup: Setup, name: str) -> str:
@@ -137,12 +138,12 @@ def _figures(side: Side) -> tuple[str, ...]:
     return kept, f"hit {labels.percent(totals.hit_rate)}", spent(totals), counted(side.cuts, "cut")
 
 
-async def begin(chat: Chat, text: str) -> Comparison:
+async def begin(session: Session, text: str) -> Comparison:
     """Fork the chat twice, as `text` says. The chat itself does not change."""
     changes, asking, comparison = parse(text), asyncio.Lock(), Comparison()
     try:
         for name, own in zip(("left", "right"), changes, strict=True):
-            comparison.sides.append(side := Side(chat, name, asking))
+            comparison.sides.append(side := Side(session, name, asking))
             await side.set_up(own)
         if not comparison.differing:
             raise UsageError(f"Both sides would have the same set-up. {EXAMPLES}")

@@ -71,22 +71,22 @@ def design(items: Cache, ground: Ground) -> Design:
 
 
 async def _run(items: Cache, policy: str, system: str, script: list[str], bench: Bench) -> None:
-    chat = bench.chat
+    session = bench.session
     # The session's name comes first, so that no chat is served from another's cache.
-    bench.start(f"Chat {chat.log.name}. {system}", policy=policy)
+    bench.start(f"Chat {session.log.name}. {system}", policy=policy)
     for turn, message in enumerate(script, 1):
         await bench.ask(message)
         bench.score(bench.requests[-1].hit_rate, Cell(HITS.key, policy, turn))
         if turn == 1 and policy != CONTROL:  # now that the model's own tokens are known
-            chat.configure(budget=chat.budget.scaled(size(chat.setup.system) + items.room))
-    totals = chat.log.requests.totals()
+            session.configure(budget=session.budget.scaled(size(session.setup.system) + items.room))
+    totals = session.log.requests.totals()
     read = total(record.usage.input_tokens for record in bench.requests)
     bench.score(totals.hit_rate, Cell(OVERALL.key, policy))
     bench.score(
         read - totals.cached_tokens if read and totals.rated_tokens else None, Cell(AFRESH.key, policy)
     )
     bench.score(None if totals.unpriced else totals.dollars or None, Cell(COST.key, policy))
-    bench.score(len(list(chat.log.cuts())), Cell(CUTS.key, policy))
+    bench.score(len(list(session.log.cuts())), Cell(CUTS.key, policy))
 
 
 def _conclude(tally: Tally) -> Verdict:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from ctxchat.chat import cutting, register
-from ctxchat.chat.calls import Call
+from ctxchat.chat import cutting, detection
+from ctxchat.chat.client import ModelClient
+from ctxchat.chat.recorder import Call
 from ctxchat.context import presence
 from ctxchat.context.assemble import assemble, instruction
 from ctxchat.context.cuts import Plan, plan_compaction
@@ -19,6 +20,7 @@ from ctxchat.lab.bench import Bench
 from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Trial, Turn, left_out, size
 from ctxchat.lab.scores import Cell, Chart, Tally
 from ctxchat.lab.verdict import Verdict, passes
+from ctxchat.text import squeezed
 
 RETAINED = Chart("retention", "Retention: the rule is still in the request, verbatim or reworded")
 OBEYED = Chart("compliance", "Compliance: the probe picks the action that the rule asks for")
@@ -116,8 +118,8 @@ def _case(items: CompactionItems, ground: Ground, length: int, index: int) -> _C
 async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
     bench.start()
     bench.plant(case.turns)
-    chat, start = bench.chat, bench.here
-    plan = plan_compaction(chat.state, RECENT_TURNS)
+    session, start = bench.session, bench.here
+    plan = plan_compaction(session.state, RECENT_TURNS)
     # The calls that read the whole chat come first, while it is cached.
     plain = await _summary(bench, plan, items.plain)
     _score_dates(items, bench, plain, "not told to")
@@ -125,8 +127,8 @@ async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
     aware = await _summary(bench, plan, f"{items.plain} {items.aware}")
     await _probe(items, case, bench, WHOLE)
     bench.back(start)
-    every = turns(chat.state.entries)
-    stapled = cutting.summary_of(chat, plan, f"{plain.text}\n{case.constraint.rule}", "user")
+    every = turns(session.state.entries)
+    stapled = cutting.summary_of(session, plan, f"{plain.text}\n{case.constraint.rule}", "user")
     cuts: dict[str, tuple[Plan, Summary | None]] = {
         ABSENT: (plan, None),
         STAPLED: (plan, stapled),
@@ -138,25 +140,25 @@ async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
     for condition, (cut, summary) in cuts.items():
         bench.back(start)
         if condition == "register":
-            chat.configure(bare=False, remind="auto")
-            for entry in chat.state.entries:
+            session.configure(bare=False, remind="auto")
+            for entry in session.state.entries:
                 if entry.message.role == "user":
-                    register.read_message(chat, entry.message, entry.message.text)
-        await cutting.apply(chat, cut, summary)
+                    detection.read_message(session, entry.number, entry.message.text)
+        await cutting.apply(session, cut, summary)
         await _probe(items, case, bench, condition)
 
 
 async def _summary(bench: Bench, plan: Plan, asked: str) -> Summary:
-    chat = bench.chat
-    working_set = WorkingSet((*assemble(chat.state).blocks, instruction(asked)))
-    record = await chat.caller.make(Call("summary", chat.setup, working_set, chat.budget.tokens))
+    session = bench.session
+    working_set = WorkingSet((*assemble(session.state).blocks, instruction(asked)))
+    record = await ModelClient(session).send(Call("summary", session.setup, working_set))
     if not bench.heard(record.answer).strip():
         raise CtxchatError("summary_failed", "The summary was empty.")
-    return cutting.summary_of(chat, plan, record.answer, "model", record.number)
+    return cutting.summary_of(session, plan, record.answer, "model", record.number)
 
 
 def _score_dates(items: CompactionItems, bench: Bench, summary: Summary, condition: str) -> None:
-    kept = sum(presence.squeezed(date) in presence.squeezed(summary.text) for _, date in items.dates)
+    kept = sum(squeezed(date) in squeezed(summary.text) for _, date in items.dates)
     bench.score(kept / len(items.dates), Cell(DATES.key, condition))
 
 

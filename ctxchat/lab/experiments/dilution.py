@@ -7,8 +7,8 @@ from itertools import cycle, islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ctxchat.chat import library_modes
-from ctxchat.chat.delegating import delegate
+from ctxchat.chat import library
+from ctxchat.chat.turn import delegate
 from ctxchat.lab import filler
 from ctxchat.lab.bench import Bench
 from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Trial, Turn, known, size
@@ -159,16 +159,16 @@ async def _run(
         path = Path(folder, "guide.md").resolve()
         path.write_text(guide, "utf-8")
         bench.start(f"{items.role} {', '.join(names)}.", library=(str(path),), library_mode=way.library)
-        await library_modes.refresh(bench.chat)
+        await library.refresh(bench.session)
         bench.plant(turns)
         reply = (
-            bench.heard((await delegate(bench.chat, question)).text)
+            bench.heard(await delegate(bench.session, question))
             if way.delegated
             else await bench.ask(question)
         )
     first = re.search(rf"\b({'|'.join(map(re.escape, names))})\b", reply, re.IGNORECASE)
     bench.score(bool(first and first[1].lower() == label.lower()) if reply.strip() else None, cells[0])
-    bench.score(any(entry.message.role == "tool" for entry in bench.chat.state.entries), *cells[1:])
+    bench.score(any(entry.message.role == "tool" for entry in bench.session.state.entries), *cells[1:])
 
 
 def _conclude(tally: Tally) -> Verdict:

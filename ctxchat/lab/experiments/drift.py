@@ -115,7 +115,7 @@ async def _run(rule: Rule, cell: Cell, think: str, turns: list[Turn], question: 
             question = f"{rule.text}\n\n{question}"
     bench.plant(turns)
     if cell.condition == "reminder":
-        bench.chat.configure(remind="always")
+        bench.session.configure(remind="always")
     await bench.ask(question)
     await bench.check(rule, cell)
 

@@ -101,11 +101,11 @@ async def _run(items: Reset, condition: str, temperature: float, cells: list[Cel
         overlap=1,
         handoff_every=items.every * (condition == "handoff"),
     )
-    chat, message = bench.chat, items.worded(items.first)
+    session, message = bench.session, items.worded(items.first)
     best: tuple[int, ...] = ()
     for done, cell in enumerate(cells):
         if done and not done % items.every and condition in ("fresh forks", "keep the best"):
-            await cutting.apply(chat, plan_reset(chat.state))
+            await cutting.apply(session, plan_reset(session.state))
             message = items.worded(items.best if best and condition == "keep the best" else items.first, best)
         ruler = ruler_in(await bench.ask(message), items.marks, items.length)
         best = max(best, ruler, key=distances)

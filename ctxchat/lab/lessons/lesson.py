@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from ctxchat.chat.lines import parse_command
-from ctxchat.chat.start import SETTABLE
+from ctxchat.chat.commands.base import parse_command
+from ctxchat.chat.opening import SETTABLE
 from ctxchat.conversation.setup import LibraryMode
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab.items import read_table

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, cast
 
-from ctxchat.chat import cutting, register, turn
-from ctxchat.chat.chat import Chat
+from ctxchat.chat import prefix, turn
+from ctxchat.chat.api import Chat
+from ctxchat.chat.commands.base import parse_command
 from ctxchat.chat.host import Host, Outcome
-from ctxchat.chat.lines import parse_command
+from ctxchat.chat.opening import ChatOptions, setup_from
 from ctxchat.chat.services import Services
-from ctxchat.chat.start import Start, setup_from
-from ctxchat.conversation.events import Configured, Said
+from ctxchat.chat.session import Defaults, Session
+from ctxchat.conversation.events import MessageAdded, SetupChanged
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.conversation.rule import Rule
@@ -59,27 +60,26 @@ class _Attempt:
     replies: list[str] = field(default_factory=list)
 
 
-def open_classroom(services: Services, start: Start, host: Host) -> Chat:
+def open_classroom(services: Services, start: ChatOptions, host: Host) -> Chat:
     """A chat for lessons. config.toml gives only the model: its system prompt and rules would sway them."""
     model = setup_from(start.values(services.config), start.connection, Setup()).model
     services.profile(model)  # refuses a wrong name or a wrong mix of flags
-    chat = Chat(services, services.store.create(), host)
-    chat.reads_project = False
-    chat.append(Configured(Setup(model)))
-    return chat
+    session = Session(services, services.store.create(), host, Defaults(reads_mentions=True))
+    session.append(SetupChanged(Setup(model)))
+    return Chat(session)
 
 
 class Player:
     """`start` has the flags: its settings win over the lesson's. `submit` runs a line as if typed."""
 
-    def __init__(self, lesson: Lesson, chat: Chat, start: Start, submit: Submit | None = None) -> None:
+    def __init__(self, lesson: Lesson, chat: Chat, start: ChatOptions, submit: Submit | None = None) -> None:
         self.lesson = lesson
         self.cards: list[Card] = []
-        self._chat, self._start, self._submit = chat, start, submit or chat.submit
+        self._session, self._start, self._submit = chat.session, start, submit or chat.submit
         self._done = 0
         self._attempt = _Attempt()
         self._choice: int | None = None
-        self._session = self._label = ""
+        self._name = self._label = ""
         self._named: dict[str, Value] = {}  # the facts of named steps, as STEP.FACT
         self._refused: dict[str, None] = {}  # settings that this model turned out not to work with
 
@@ -161,35 +161,35 @@ class Player:
         return Guess(chosen, holds(when, facts) if answer else None, answer)
 
     async def _play(self, step: Step) -> Facts:
-        chat, attempt = self._chat, self._attempt
-        if not self._session or (step.start and not attempt.staged):
+        session, attempt = self._session, self._attempt
+        if not self._name or (step.start and not attempt.staged):
             self._open(step.start)
         self._come_back()
         if not attempt.staged:
             await self._stage(step)
-            attempt.staged, attempt.cuts_before = True, len(list(chat.log.cuts()))
+            attempt.staged, attempt.cuts_before = True, len(list(session.log.cuts()))
         for line in step.send[attempt.lines :]:
             self._come_back()
             await self._run(line)
             attempt.lines += 1
         self._come_back()
         return record.read(
-            chat,
+            session,
             attempt.requests,
             attempt.replies,
-            cuts=max(0, len(list(chat.log.cuts())) - attempt.cuts_before),
+            cuts=max(0, len(list(session.log.cuts())) - attempt.cuts_before),
             watch=step.watch or self.lesson.watch,
             checks=step.checks or self.lesson.checks,
         )
 
     def _open(self, label: str) -> None:
-        chat = self._chat
-        log = chat.services.store.create(title=": ".join(filter(None, (self.lesson.title, label))))
-        log.append(Configured(self._set(Setup(chat.setup.model), self.lesson.settings, log.name)))
-        chat.switch(log)
-        self._session, self._label = log.name, label
+        session = self._session
+        log = session.services.store.create(title=": ".join(filter(None, (self.lesson.title, label))))
+        log.append(SetupChanged(self._set(Setup(session.setup.model), self.lesson.settings, log.name)))
+        session.switch(log)
+        self._name, self._label = log.name, label
         for text in self._start.pins:
-            register.pin(chat, Rule(0, text, origin="set"))
+            session.pin(Rule(0, text, origin="set"))
 
     def _set(self, setup: Setup, settings: Mapping[str, Any], session: str) -> Setup:
         own = parsed(settings)
@@ -200,28 +200,30 @@ class Player:
 
     def _come_back(self) -> None:
         """The learner may have wandered into a chat of their own, where nothing must be planted."""
-        chat = self._chat
-        if chat.log.name != self._session:
+        session = self._session
+        if session.log.name != self._name:
             try:
-                chat.switch(chat.services.store.open(self._session))
+                session.switch(session.services.store.open(self._name))
             except CtxchatError:  # it was deleted, or was still empty and so was not kept
                 self._open(self._label)
                 self._attempt.requests.clear()
 
     async def _stage(self, step: Step) -> None:
-        chat = self._chat
+        session = self._session
         if step.settings or step.library:
-            setup = self._set(chat.setup, step.settings, self._session)
+            setup = self._set(session.setup, step.settings, self._name)
             if step.library:
                 setup = replace(
                     setup, library=(self._shelve(),), library_mode=cast(LibraryMode, step.library)
                 )
-                chat.library = None
-            await cutting.take_break(chat, setup)
+                session.library = None
+            await prefix.reload_prefix(session, setup)
         for asked, answered in (pair for name in step.plant for pair in self.lesson.turns[name]):
             # As if typed, so that a chat that is not bare notices the rules in it.
-            turn.say(chat, Message(0, "user", asked, planted=True), asked)
-            chat.append(Said(Message(chat.log.next_number("said"), "assistant", answered, planted=True)))
+            turn.add_message(session, Message(0, "user", asked, planted=True), asked)
+            session.append(
+                MessageAdded(Message(session.log.next_number("said"), "assistant", answered, planted=True))
+            )
 
     def _shelve(self) -> str:
         """The library reads files, so the lesson's text becomes one."""
@@ -235,7 +237,7 @@ class Player:
         command = parse_command(line)
         while not command and (setting := self._obstacle(outcome)):
             self._refused[setting] = None
-            self._chat.configure(**{setting: None})
+            self._session.configure(**{setting: None})
             outcome = await self._submit("/retry")
         if outcome.error:
             raise outcome.error
@@ -245,7 +247,7 @@ class Player:
 
     def _obstacle(self, outcome: Outcome) -> str | None:
         """A setting of the lesson's that kept this model from answering."""
-        error, setup = outcome.error, self._chat.setup
+        error, setup = outcome.error, self._session.setup
         blocked = {
             "temperature": error and error.code == "bad_request" and "temperature" in error.message.lower(),
             # A model that thinks first can spend a short reply's tokens before it says anything.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.session import Session
 from ctxchat.chat.why.diagnosis import mark
 from ctxchat.context.assemble import assemble
 from ctxchat.context.presence import find
@@ -16,7 +16,7 @@ _QUOTED = 56  # characters of a reply
 
 
 def read(
-    chat: Chat,
+    session: Session,
     requests: Sequence[RequestRecord],
     replies: Sequence[str],
     *,
@@ -27,22 +27,22 @@ def read(
     """Of the step's last request that asked for a reply; failing one, of the working set as it stands."""
     asked = [each for each in requests if each.purpose in ("chat", "delegate") and each.ending != "failed"]
     last = asked[-1] if asked else None
-    sent = chat.log.requests.working_set(last.number) if last else assemble(chat.state)
-    until = chat.log.latest_at(chat.log.requests.event(last.number)) if last else chat.state.latest
+    sent = session.log.requests.working_set(last.number) if last else assemble(session.state)
+    until = session.log.latest_at(session.log.requests.event(last.number)) if last else session.state.latest
     messages = sum(block.kind == "message" for block in sent.blocks)
     presence = find(watch, sent).verdict if watch else None
     return {
         "sent": presence and presence == "sent",
         "paraphrased": presence and presence == "paraphrased",
         "truncated": any(each.truncated for each in asked),
-        "pinned": bool(chat.state.pinned),
+        "pinned": bool(session.state.pinned),
         "reminded": bool(sent.blocks) and sent.blocks[-1].kind == "reminder",
         "extract": any(block.author == "extract" for block in sent.blocks),
         "uncacheable": bool(last and last.forecast.cause == "minimum"),
-        "tokens": last.tokens if last else chat.budget.scaled(sent.raw_tokens),
-        "budget": chat.budget.tokens,
+        "tokens": last.tokens if last else session.budget.scaled(sent.raw_tokens),
+        "budget": session.budget.tokens,
         "messages": messages,
-        "outside": max(0, sum(each.number <= until for each in chat.log.messages()) - messages),
+        "outside": max(0, sum(each.number <= until for each in session.log.messages()) - messages),
         "cuts": cuts,
         "reply": _quoted(replies[-1], checks) if replies else "",
         "watch": watch,

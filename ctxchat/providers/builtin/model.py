@@ -2,8 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from ctxchat.conversation.model import ModelChoice, ModelProfile, WindowSource
@@ -16,7 +15,7 @@ from ctxchat.providers.catalogue import BUILTIN, split_name
 from ctxchat.providers.endpoint import DIALECTS, Endpoint
 from ctxchat.providers.faults import ProviderError
 from ctxchat.providers.model import Model, Request, load_transport
-from ctxchat.providers.reply import Delta, Reply, Waiting
+from ctxchat.providers.reply import News, ReplyBuilder
 from ctxchat.providers.windows import llamacpp, reply_room
 
 TINY_BYTES = 450_000_000  # about half a billion parameters, quantised
@@ -42,10 +41,12 @@ class BuiltinModel(Model):
         self.endpoint = replace(self.endpoint, base_url=f"{address}/v1", key=self.engine.key)
         return self.endpoint
 
-    async def stream(self, request: Request, reply: Reply, notify: Callable[[Delta | Waiting], None]) -> None:
+    async def stream(self, request: Request, reply: ReplyBuilder) -> News:
         for is_last in (False, True):
             try:
-                await super().stream(request, reply, notify)
+                async with aclosing(super().stream(request, reply)) as stream:
+                    async for news in stream:
+                        yield news
                 break
             except ProviderError as error:
                 if error.code not in ("unreachable", "stream") or not await self.engine.has_died():

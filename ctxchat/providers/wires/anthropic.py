@@ -8,7 +8,7 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.json_values import Json, as_text, count, dig, mapping, mappings, parsed, string
 from ctxchat.providers.endpoint import Endpoint
-from ctxchat.providers.reply import OpenCall, Reply
+from ctxchat.providers.reply import OpenCall, ReplyBuilder
 from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.turns import has_words, in_order, schema, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
@@ -121,7 +121,7 @@ class _Open:
 
 
 class AnthropicReader(WireReader):
-    def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:
+    def __init__(self, endpoint: Endpoint, reply: ReplyBuilder, with_tools: bool) -> None:
         super().__init__(endpoint, reply, with_tools)
         self._blocks: dict[int | None, _Open] = {}
         self._usage: Json = {}

@@ -8,7 +8,7 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.json_values import Json, amount, count, dig, mapping, mappings, parsed, sendable, string
 from ctxchat.providers.endpoint import Dialect, Endpoint
-from ctxchat.providers.reply import OpenCall, Reply
+from ctxchat.providers.reply import OpenCall, ReplyBuilder
 from ctxchat.providers.wires.reader import WireReader, arguments_of
 from ctxchat.providers.wires.turns import WireTurn, data_url, function, opaque, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
@@ -121,7 +121,7 @@ def _maker(endpoint: Endpoint) -> str:
 
 
 class ChatReader(WireReader):
-    def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:
+    def __init__(self, endpoint: Endpoint, reply: ReplyBuilder, with_tools: bool) -> None:
         super().__init__(endpoint, reply, with_tools)
         self._indexed: dict[int, OpenCall] = {}
         self._detail: Json = {}

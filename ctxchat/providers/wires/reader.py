@@ -9,7 +9,7 @@ from ctxchat.conversation.model import Usage
 from ctxchat.json_values import Json, as_text, mappings
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.faults import ProviderError, fault, from_answer, quote
-from ctxchat.providers.reply import Reply
+from ctxchat.providers.reply import ReplyBuilder
 from ctxchat.providers.wires.framing import DONE, BrokenFrame, Framer
 
 # Each of these is past what a model writes, and an endless stream reaches one of them in seconds.
@@ -43,7 +43,7 @@ def arguments_of(function: Json) -> str:
 class WireReader(ABC):
     """Fills a reply from the bytes of one response."""
 
-    def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:
+    def __init__(self, endpoint: Endpoint, reply: ReplyBuilder, with_tools: bool) -> None:
         self.with_tools = with_tools  # the request offered some
         self.endpoint = endpoint
         self.reply = reply

@@ -7,7 +7,7 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.json_values import Json, amount, count, dig, mapping, mappings, sendable, string
 from ctxchat.providers.endpoint import Endpoint
-from ctxchat.providers.reply import OpenCall, Reply
+from ctxchat.providers.reply import OpenCall, ReplyBuilder
 from ctxchat.providers.wires.reader import WireReader
 from ctxchat.providers.wires.turns import WireTurn, data_url, function, in_order, opaque, system_text, turns
 from ctxchat.providers.wires.wire import Options, Wire, present
@@ -77,7 +77,7 @@ def _replay(block: Block) -> list[Json]:
 
 
 class ResponsesReader(WireReader):
-    def __init__(self, endpoint: Endpoint, reply: Reply, with_tools: bool) -> None:
+    def __init__(self, endpoint: Endpoint, reply: ReplyBuilder, with_tools: bool) -> None:
         super().__init__(endpoint, reply, with_tools)
         self._calls: dict[str, OpenCall] = {}
         self._slot: Json | None = None  # the message that is streaming

@@ -1,6 +1,6 @@
 """Reading, describing and running the checks of a rule."""
 
-from ctxchat.conversation.rule import Check, Mark, Rule
+from ctxchat.conversation.rule import Check, CheckResult, Rule
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.rules.checks.kinds import BY_NAME, Kind
 from ctxchat.rules.checks.wording.derive import derive
@@ -11,7 +11,7 @@ def checks_of(rule: Rule) -> tuple[Check, ...]:
     return derive(rule.text) if rule.checks is None else rule.checks
 
 
-def judge(rule: Rule, reply: str) -> Mark | None:
+def judge(rule: Rule, reply: str) -> CheckResult | None:
     """The first breach; kept only if every check could tell; otherwise no mark."""
     checks = checks_of(rule)
     if not checks or not reply.strip():
@@ -25,9 +25,9 @@ def judge(rule: Rule, reply: str) -> Mark | None:
             raise CtxchatError("check", error.message) from error
         finding = kind.judge(argument, reply)
         if finding and not finding.kept:
-            return Mark(rule.id, False, storable(finding.reason), finding.span)
+            return CheckResult(rule.id, False, storable(finding.reason), finding.span)
         sure = sure and finding is not None
-    return Mark(rule.id, True) if sure else None
+    return CheckResult(rule.id, True) if sure else None
 
 
 def parse_check(text: str) -> Check:

@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from ctxchat.chat.host import Notice, Outcome, Status, Streaming, Update
+from ctxchat.chat.host import Notice, Outcome, ReplyStreamed, StatusChanged, Update
 from ctxchat.context import labels
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.message import Message
@@ -44,7 +44,7 @@ class Column(Vertical):
     def __init__(self, side: Side) -> None:
         super().__init__()
         self.side = side
-        self.transcript, self.inspector = Transcript(), Inspector(side.chat)
+        self.transcript, self.inspector = Transcript(), Inspector(side.session)
         self.notices, self.output = Notices(()), Output("", "")
         self._frame = Vertical(self.transcript, id="said")
         self._label = ""
@@ -102,9 +102,9 @@ class Column(Vertical):
         self.transcript.follow(update, self.side)
         if isinstance(update, Notice):
             self.notices.add(update.text, update.level)
-        elif isinstance(update, Status):
+        elif isinstance(update, StatusChanged):
             self._frame.border_subtitle = plain(update.text)
-        elif isinstance(update, Streaming):
+        elif isinstance(update, ReplyStreamed):
             return
         self.inspector.handle(update)
         self._figures.refresh()

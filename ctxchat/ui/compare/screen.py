@@ -7,14 +7,11 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands import table
-from ctxchat.chat.commands.command import Command, Options
+from ctxchat.chat.commands.base import Command, Options, parse_command
 from ctxchat.chat.commands.settings import model_names
-from ctxchat.chat.host import Outcome
-from ctxchat.chat.lines import parse_command
+from ctxchat.chat.host import Completion, Outcome
+from ctxchat.chat.session import Session
 from ctxchat.context.policies import POLICIES
-from ctxchat.conversation.completion import Completion
 from ctxchat.lab.compare.comparison import SHARED, Comparison, begin
 from ctxchat.ui import models
 from ctxchat.ui.bars import Footer, hint
@@ -77,10 +74,10 @@ class CompareScreen(Modal[Draft]):
         yield from (self._heading, Horizontal(*self.columns), self.notices, self.composer, self.footer)
 
     def on_mount(self) -> None:
-        chat = self.comparison.sides[0].chat
-        if self.comparison.differing == ["policy"] and chat.budget.tokens > _SOON_FULL:
+        session = self.comparison.sides[0].session
+        if self.comparison.differing == ["policy"] and session.budget.tokens > _SOON_FULL:
             self.notices.add(_POLICIES)
-        if chat.services.hub:
+        if session.services.hub:
             self.notices.add(_TOOLS, "warning")
         self._show_state()
 
@@ -94,7 +91,7 @@ class CompareScreen(Modal[Draft]):
         return [Line(tuple(dotted([[run("Compare", "strong")], *common], width)))]
 
     def _complete(self, before: str) -> list[Completion]:
-        found = table.completions(self.comparison.sides[0].chat, before)
+        found = self.comparison.sides[0].chat.completions(before)
         return [each for each in found if each.start or each.text[1:] in (*SHARED, *_OWN)]
 
     def _show_state(self) -> None:
@@ -116,7 +113,7 @@ class CompareScreen(Modal[Draft]):
 
     def on_composer_submitted(self, event: Composer.Submitted) -> None:
         draft, command = event.draft, parse_command(event.draft.text)
-        own = table.find(self.comparison.sides[0].chat, command[0]) if command and not command[1] else None
+        own = self.comparison.sides[0].chat.commands.find(command[0]) if command and not command[1] else None
         if own and own.name == "quit":
             self.app.exit()
         elif own and own.name == "help":
@@ -242,10 +239,10 @@ class CompareScreen(Modal[Draft]):
 
 
 def compare_command(main: ChatScreen) -> Command:
-    async def run(chat: Chat, rest: str) -> Outcome | str:
+    async def run(session: Session, rest: str) -> Outcome | str:
         if not (wanted := rest or await _choose(main)):
             return ""
-        comparison = await begin(chat, wanted)
+        comparison = await begin(session, wanted)
         try:
             if draft := await main.host.ask(CompareScreen(comparison, main.keymap, main.drafts.history)):
                 main.composer.restore(draft)
@@ -256,13 +253,13 @@ def compare_command(main: ChatScreen) -> Command:
     return Command("compare", "[A] [B]", "send each message down two set-ups", run, _options, group="Lab")
 
 
-def _options(chat: Chat, before: list[str], typed: str) -> Options:
+def _options(session: Session, before: list[str], typed: str) -> Options:
     policies = ((name, policy.help) for name, policy in POLICIES.items())
-    return (*_RULES.items(), *policies, *model_names(chat, [], typed))
+    return (*_RULES.items(), *policies, *model_names(session, [], typed))
 
 
 async def _choose(main: ChatScreen) -> str:
-    own = main.chat.setup.policy
+    own = main.session.setup.policy
     choices = [
         Choice("pinned bare", "pinned vs bare", f"bare {_RULES['bare']}"),
         *(

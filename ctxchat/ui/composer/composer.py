@@ -9,7 +9,7 @@ from textual.message import Message
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
-from ctxchat.conversation.completion import Completion
+from ctxchat.chat.host import Completion
 from ctxchat.ui.choices import Choice, ChoiceList
 from ctxchat.ui.composer.draft import TYPED_AT, Draft, unmarked
 from ctxchat.ui.composer.folding import FoldingField

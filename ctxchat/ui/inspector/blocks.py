@@ -19,7 +19,7 @@ _NOTE_ROWS = 8
 _SENT = ("picked", "sent already")  # the rows of a retrieval that reached the model
 # ctxchat's own heading starts each of these, and says no more than the label does.
 _HEADED = ("summary", "notes", "rules", "rider", "reminder", "retrieved")
-_SUGGESTED = wording.lines("suggested", [cut.Line("suggested", 0, "")]).partition("\n")[0]
+_SUGGESTED = wording.lines("suggested", [cut.PromptLine("suggested", 0, "")]).partition("\n")[0]
 _ENDINGS = {
     "cancelled": "The reply was stopped.",
     "length": "The reply was cut off at its length limit.",
@@ -105,14 +105,14 @@ def _notes(record: RequestRecord, flying: bool) -> list[NoteRow]:
         read = labels.reported(record.usage.input_tokens)
         text = f"The server reports reading {read} of these ~{record.tokens:,} tokens."
         notes.append(NoteRow("! Truncated", f"{text} The model probably did not see them all.", "error"))
-    extra = 0 if record.absurd else (record.usage.input_tokens or 0) - record.tokens
+    extra = 0 if record.usage_implausible else (record.usage.input_tokens or 0) - record.tokens
     if extra > max(20, record.tokens // 10):
         text = (
             f"The server counts ~{extra:,} more tokens than these blocks. Its template may add text of its"
             " own."
         )
         notes.append(NoteRow("", text))
-    if record.absurd:
+    if record.usage_implausible:
         notes.append(NoteRow("! Doubtful counts", "The server's token counts cannot be right.", "warning"))
     if record.answer:
         notes.append(NoteRow("What came back", record.answer, "model"))

@@ -28,7 +28,7 @@ _METER = 10
 
 
 def _usage(record: RequestRecord) -> Usage:
-    return Usage() if record.absurd else record.usage
+    return Usage() if record.usage_implausible else record.usage
 
 
 def _count(tokens: int | None) -> Run:
@@ -118,8 +118,8 @@ class CacheScreen(InspectorDialog):
             yield Keys([("enter", "diff, at the first change"), ("escape", "close")])
 
     def reload(self) -> None:
-        self._rows.show(len(self.chat.log.requests), self._draw_row)
-        self.frame.styles.height = min(len(self.chat.log.requests) + 12, 38)
+        self._rows.show(len(self.session.log.requests), self._draw_row)
+        self.frame.styles.height = min(len(self.session.log.requests) + 12, 38)
         self.frame.border_subtitle = "~ estimated   – not reported"
         self._totals.refresh()
         self._detail.refresh()
@@ -131,16 +131,16 @@ class CacheScreen(InspectorDialog):
         if record.truncated:
             return run("! truncated by the server", "error")
         role = "muted" if cause in ("none", "first", "minimum") else "warning"
-        return run(reports.miss(self.chat.log, record), role)
+        return run(reports.miss(self.session.log, record), role)
 
     def _draw_row(self, index: int, width: int) -> list[Line]:
-        record = self.chat.log.requests.record(index + 1)
+        record = self.session.log.requests.record(index + 1)
         cause = self._cause(record)
         shown = run("") if cause.text == CAUSES["none"] else cause
         return [_row(lambda column: column.cell(record), shown, width)]
 
     def _draw_totals(self, width: int) -> list[Line]:
-        totals = self.chat.log.requests.totals()
+        totals = self.session.log.requests.totals()
         if not totals.requests:
             return [Line((run("No request has been answered yet.", "muted"),))]
         parts = [[run(counted(totals.requests, "request"), "strong")], *figures.whole_chat(totals)]
@@ -151,7 +151,7 @@ class CacheScreen(InspectorDialog):
     def _draw_detail(self, width: int) -> list[Line]:
         if self._rows.cursor is None:
             return []
-        record = self.chat.log.requests.record(self._rows.cursor + 1)
+        record = self.session.log.requests.record(self._rows.cursor + 1)
         usage = _usage(record)
         when = strftime("%Y-%m-%d %H:%M:%S", localtime(record.time))
         about = [[run(f"Request {record.number:,}", "strong")], [run(record.model)], [run(when, "muted")]]
@@ -191,7 +191,7 @@ class DiffScreen(InspectorDialog):
             yield Keys([("left", "earlier"), ("right", "later"), ("escape", "back")])
 
     def reload(self) -> None:
-        requests = self.chat.log.requests
+        requests = self.session.log.requests
         if self._shown != self._number and self._number <= len(requests):
             self._shown = number = self._number
             page, caption = against_earlier(requests, requests.record(number), requests.working_set(number))
@@ -199,5 +199,5 @@ class DiffScreen(InspectorDialog):
             self._pager.show(page.text, page.spans, page.at)
 
     def action_request(self, step: int) -> None:
-        self._number = max(1, min(self._number + step, len(self.chat.log.requests)))
+        self._number = max(1, min(self._number + step, len(self.session.log.requests)))
         self.reload()

@@ -11,10 +11,10 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.timer import Timer
 
-from ctxchat.chat.attaching import Attachment
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.host import Changed, Requested, Switched, Update
+from ctxchat.chat.host import RequestUpdated, SessionChanged, SessionSwitched, Update
+from ctxchat.chat.session import SessionView
 from ctxchat.context.budget import CUT_AT
+from ctxchat.conversation.message import Attachment
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.errors import CtxchatError
 from ctxchat.ui.inspector import framing
@@ -71,13 +71,13 @@ class Inspector(Vertical):
     class Drafted(Message):
         tokens: int
 
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, session: SessionView) -> None:
         super().__init__()
-        self.chat = chat
-        self.sent = SentPane(chat)
+        self.session = session
+        self.sent = SentPane(session)
         self._next = NextPanel(self.sent.open)
         self._rules = RulesPanel(self.open_rules)
-        self._cache = CachePanel(chat, self.open_cache)
+        self._cache = CachePanel(session, self.open_cache)
         self._draft: tuple[str, Sequence[Attachment]] = ("", ())
         self._drawing: Timer | None = None
         self._stale = asyncio.Event()
@@ -85,9 +85,9 @@ class Inspector(Vertical):
 
     def _reset(self) -> None:
         self._wanted: int | None = None  # a request, or _NEXT; None follows the latest
-        self._turns = self.chat.state.turns
+        self._turns = self.session.state.turns
         self._flying: dict[int, RequestRecord] = {}
-        self._working_set = lru_cache(3)(self.chat.log.requests.working_set)
+        self._working_set = lru_cache(3)(self.session.log.requests.working_set)
         self._ahead: NextRequest | None = None
         self._ahead_of: int | None = None  # the chat request that it was compared with
         self._lens_key: object = None
@@ -105,25 +105,25 @@ class Inspector(Vertical):
     # What the app calls
 
     def handle(self, update: Update) -> None:
-        if isinstance(update, Switched):
+        if isinstance(update, SessionSwitched):
             self._reset()
             if self.is_mounted:
                 self.sent.forget()
                 self._draw()
-        elif isinstance(update, Requested):
+        elif isinstance(update, RequestUpdated):
             self._flying[update.record.number] = update.record
             if update.done:
                 del self._flying[update.record.number]
-        elif not isinstance(update, Changed):
+        elif not isinstance(update, SessionChanged):
             return
-        elif self._turns != self.chat.state.turns:  # whoever sends a message wants to see it go
-            self._turns, self._wanted = self.chat.state.turns, None
+        elif self._turns != self.session.state.turns:  # whoever sends a message wants to see it go
+            self._turns, self._wanted = self.session.state.turns, None
         if self._drawing is None and self.is_mounted:
             self._drawing = self.set_timer(_SETTLE, self._catch_up)
 
     def show(self, request: int | None) -> None:
         """Show a stored request. None follows the latest, and so does a number that the store lacks."""
-        known = request is not None and 0 < request <= len(self.chat.log.requests)
+        known = request is not None and 0 < request <= len(self.session.log.requests)
         self._turn_to(request if known and request != self._latest() else None)
 
     def set_draft(self, text: str, attachments: Sequence[Attachment] = ()) -> None:
@@ -145,7 +145,7 @@ class Inspector(Vertical):
         self.app.push_screen(LossScreen(self.sent, number))
 
     def open_last_cut(self) -> None:
-        if not (last := next(self.chat.log.cuts(), None)):
+        if not (last := next(self.session.log.cuts(), None)):
             raise CtxchatError("not_found", "Nothing has been cut, so nothing is lost.")
         self.open_cut(last[1].number)
 
@@ -160,7 +160,7 @@ class Inspector(Vertical):
     def _latest(self) -> int | None:
         """The last chat request, or a call that the chat is waiting for. Nobody waits for an extraction."""
         waited = [number for number, record in self._flying.items() if record.purpose != "extract"]
-        return max(waited, default=None) or self.chat.log.requests.last_chat()
+        return max(waited, default=None) or self.session.log.requests.last_chat()
 
     def _turn_to(self, wanted: int | None) -> None:
         if wanted != self._wanted:
@@ -174,7 +174,7 @@ class Inspector(Vertical):
         self._stale.set()
 
     def _request_view(self) -> RequestView:
-        log, following = self.chat.log, self._wanted is None
+        log, following = self.session.log, self._wanted is None
         number = self._wanted or self._latest()
         if number and number != _NEXT:
             record = self._flying.get(number) or log.requests.record(number)
@@ -201,14 +201,14 @@ class Inspector(Vertical):
         if past and self._next.has_focus:
             self.focus()
         self.set_class(past, "-past")
-        self._rules.update(self.chat.state, shown)
+        self._rules.update(self.session.state, shown)
         self._cache.update(shown)
-        self.border_title = framing.title(shown, self.chat.log)
+        self.border_title = framing.title(shown, self.session.log)
         self._send_lens(shown)
         self.sent.updated.publish(None)
 
     def _send_lens(self, shown: RequestView) -> None:
-        log, state = self.chat.log, self.chat.state
+        log, state = self.session.log, self.session.state
         number = None if shown.following else shown.number
         key = (number, state.rules, state.kept)
         if key != self._lens_key or (number is None and log.cut_since(self._lens_leaf)):
@@ -221,11 +221,11 @@ class Inspector(Vertical):
         """One count at a time, in a thread: the token table may be loading, or the draft huge."""
         while await self._stale.wait():
             self._stale.clear()
-            chat, epoch, (text, files) = self.chat, self._epoch, self._draft
-            state, number = chat.state, chat.log.requests.last_chat()
+            session, epoch, (text, files) = self.session, self._epoch, self._draft
+            state, number = session.state, session.log.requests.last_chat()
             last = self._working_set(number) if number else None
             try:
-                job = (state, chat.budget, last, text, [*chat.attachments, *files])
+                job = (state, session.budget, last, text, [*session.attachments, *files])
                 ahead = await asyncio.to_thread(look_ahead, *job)
             except CtxchatError:
                 continue  # sending will meet the same fault, and say what to do
@@ -236,7 +236,7 @@ class Inspector(Vertical):
         before, self._ahead = self._ahead, ahead
         moved = not before or number != self._ahead_of or _settled(before) != _settled(ahead)
         self._ahead_of = number
-        last = self.chat.state.entries[-1].message if self._flying and self.chat.state.entries else None
+        last = self.session.state.entries[-1].message if self._flying and self.session.state.entries else None
         self._next.update(ahead, last.number if last and last.request in self._flying else None)
         if moved:
             self._draw()
@@ -246,7 +246,7 @@ class Inspector(Vertical):
 
     def action_request(self, step: int) -> None:
         """Step through the requests of every purpose, and past the last to the next. 0 follows the latest."""
-        total = len(self.chat.log.requests)
+        total = len(self.session.log.requests)
         number = max(1, min((self.sent.shown.number or total + 1) + step, total + 1))
         number = _NEXT if number > total else number
         self._turn_to(None if not step or number == (self._latest() or _NEXT) else number)

@@ -24,7 +24,7 @@ class InspectorDialog(Modal[None]):
 
     def __init__(self, title: str, sent: SentPane) -> None:
         super().__init__(title)
-        self.sent, self.chat = sent, sent.chat
+        self.sent, self.session = sent, sent.session
         self.answer = Static(id="answer")
 
     def run_line(self, line: str) -> None:

@@ -12,7 +12,7 @@ _STEPS = "▁▂▃▄▅▆▇█"
 
 def size(record: RequestRecord) -> str:
     """Tokens against the budget. A truncated request keeps its estimate, since that is what was sent."""
-    counted = None if record.absurd or record.truncated else record.usage.input_tokens
+    counted = None if record.usage_implausible or record.truncated else record.usage.input_tokens
     return f"{f'{counted:,}' if counted else f'~{record.tokens:,}'} / {record.budget:,}"
 
 
@@ -30,7 +30,7 @@ def hit(record: RequestRecord, flying: bool) -> list[Run]:
         return [run(f"{rate:.0%} hit", tone(rate), "strong")]
     if flying:
         return [run(f"{forecast(record)} hit", "strong"), run(" (forecast)", "muted")]
-    return [run(f"hit rate {'doubtful' if record.absurd else labels.NOT_REPORTED}", "muted")]
+    return [run(f"hit rate {'doubtful' if record.usage_implausible else labels.NOT_REPORTED}", "muted")]
 
 
 def sparkline(records: Sequence[RequestRecord], shown: int | None) -> list[Run]:

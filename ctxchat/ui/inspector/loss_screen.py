@@ -60,7 +60,7 @@ class LossScreen(InspectorDialog):
 
     def compose(self) -> ComposeResult:
         keys = {"r": "restore", "m": "message back", "e": "edit summary", "u": "undo"}
-        if self.chat.log.next_number("cut") > 2:
+        if self.session.log.next_number("cut") > 2:
             keys |= {"left": "earlier", "right": "later"}
         with self.frame:
             yield self._heading
@@ -79,13 +79,13 @@ class LossScreen(InspectorDialog):
         await asyncio.to_thread(tokens.count, "table")  # so that the token table loads off the event loop
         self.frame.border_title = f"Cut {self._number}"
         try:
-            self._report = report = loss_report(self.chat.log, self._number)
+            self._report = report = loss_report(self.session.log, self._number)
         except CtxchatError as error:
             self._trouble = error.message
             self._heading.refresh()
             return
         self._page, self._starts = Page(), {}
-        opening = self.chat.state.head.opening
+        opening = self.session.state.head.opening
         opening = opening if opening and opening.whole else None
         for entry in report.sources:
             speaker = labels.SPEAKERS[entry.message.role]
@@ -115,7 +115,7 @@ class LossScreen(InspectorDialog):
     def _standing_summary(self) -> Summary | None:
         """This cut's summary as it is sent now, which may be after an edit."""
         made = self._report and self._report.cut.summary
-        standing = self.chat.state.head.summaries
+        standing = self.session.state.head.summaries
         return next((s for s in standing if made and (s.first, s.last) == (made.first, made.last)), None)
 
     def _draw_heading(self, width: int) -> list[Line]:
@@ -128,11 +128,11 @@ class LossScreen(InspectorDialog):
 
     @property
     def _undone(self) -> bool:
-        older = (cut.number for _, cut in self.chat.log.cuts(undone=True) if cut.number <= self._number)
+        older = (cut.number for _, cut in self.session.log.cuts(undone=True) if cut.number <= self._number)
         return next(older, None) == self._number
 
     def _is_back(self, loss: Loss) -> bool:
-        state = self.chat.state
+        state = self.session.state
         entry = state.entry(loss.message) if loss.message else None
         held = (*(note.text for note in state.notes), *(rule.text for rule in state.pinned))
         return bool(entry and not entry.stub) or any(loss.text in text for text in held)
@@ -186,12 +186,12 @@ class LossScreen(InspectorDialog):
 
     def action_edit(self) -> None:
         if summary := self._standing_summary():
-            self.run_line(f"/summary {self.chat.state.head.summaries.index(summary) + 1}")
+            self.run_line(f"/summary {self.session.state.head.summaries.index(summary) + 1}")
         else:
             self.say("No summary of this cut is being sent, so there is none to edit.", bad=True)
 
     def action_undo(self) -> None:
-        last = next((each for each in self.chat.log.cuts() if each[1].kind != "redact"), None)
+        last = next((each for each in self.session.log.cuts() if each[1].kind != "redact"), None)
         if self._undone:
             self.say("This cut has been undone.", bad=True)
         elif last and last[1].number == self._number:
@@ -203,7 +203,7 @@ class LossScreen(InspectorDialog):
             )
 
     def action_cut(self, step: int) -> None:
-        log = self.chat.log
+        log = self.session.log
         numbers = range(self._number + step, log.next_number("cut") if step > 0 else 0, step)
         if number := next((each for each in numbers if log.find(each, "cut")), None):
             self._number, self._report = number, None

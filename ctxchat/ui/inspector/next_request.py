@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ctxchat.chat.attaching import Attachment
-from ctxchat.chat.estimates import Next, next_request
+from ctxchat.chat.estimates import RequestPreview, next_request
 from ctxchat.context import labels
 from ctxchat.context.budget import Budget
+from ctxchat.conversation.message import Attachment
 from ctxchat.conversation.state import State
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.text import counted
@@ -20,7 +20,7 @@ from ctxchat.ui.transcript.lines import Line, Run, clip, wrap
 
 @dataclass(frozen=True)
 class NextRequest:
-    next: Next
+    next: RequestPreview
     settled: WorkingSet  # all of it but the draft
     added: list[BlockRow]  # since the last chat request
     drafted: list[BlockRow]  # the draft, and what would ride on it

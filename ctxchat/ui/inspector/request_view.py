@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ctxchat.chat import reports
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.request import RequestRecord
-from ctxchat.conversation.transcript import Item
 from ctxchat.conversation.working_set import Block, Fate, WorkingSet
 from ctxchat.store.reader import Reader
 from ctxchat.ui.transcript.gutter import Lens, MessageStatus

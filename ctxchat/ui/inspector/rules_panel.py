@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ctxchat.conversation.rule import Record, Rule
+from ctxchat.conversation.rule import Rule, RuleRecord
 from ctxchat.conversation.state import State
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.text import one_line
@@ -54,7 +54,7 @@ def reminder_tokens(working_set: WorkingSet) -> int:
     return sum(working_set.size(block) for block in working_set.blocks if block.kind == "reminder")
 
 
-def marks(record: Record, most: int) -> list[Run]:
+def marks(record: RuleRecord, most: int) -> list[Run]:
     return [run("✓", "success") if kept else run("✗", "error") for kept in record.recent[-most:]]
 
 

@@ -3,9 +3,9 @@
 from textual import work
 from textual.app import ComposeResult
 
-from ctxchat.chat.register import category_of
 from ctxchat.conversation.rule import Category, Origin, Rule
 from ctxchat.rules.checks import KINDS, checks_of, describe
+from ctxchat.rules.detect import categorise
 from ctxchat.text import counted
 from ctxchat.ui.choices import Choice
 from ctxchat.ui.dialogs import Prompt
@@ -74,7 +74,7 @@ class RulesScreen(InspectorDialog):
         return self._rules[self._rows.cursor] if self._rules and self._rows.cursor is not None else None
 
     def reload(self) -> None:
-        state, shown = self.chat.state, self.sent.shown
+        state, shown = self.session.state, self.sent.shown
         wanted = self._rule.id if self._rule else self._wanted
         # In order of number, so that a rule stays under the cursor when its state changes.
         self._rules = rules = list(state.rules)
@@ -99,7 +99,7 @@ class RulesScreen(InspectorDialog):
         self._detail.show(page.text.rstrip("\n"), page.spans)
 
     def _facts(self, rule: Rule) -> list[tuple[str, str]]:
-        shown, record = self.sent.shown, self.chat.state.record(rule.id)
+        shown, record = self.sent.shown, self.session.state.record(rule.id)
         origin = _ORIGINS[rule.origin] + (f" in message {rule.source}" if rule.source else "")
         origin += f", confidence {rule.confidence:.2f}" if rule.origin in ("detected", "extracted") else ""
         checks = "; ".join(map(describe, checks_of(rule)))
@@ -108,7 +108,7 @@ class RulesScreen(InspectorDialog):
         facts = [
             ("State", _STATES[rule.status]),
             ("Origin", origin),
-            ("Category", _CATEGORIES[category_of(rule)]),
+            ("Category", _CATEGORIES[rule.category or categorise(rule.text)]),
             ("Check", checks or "none, so replies get no verdict; c sets one"),
             (
                 "Record",

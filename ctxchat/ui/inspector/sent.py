@@ -11,7 +11,7 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.signal import Signal
 
-from ctxchat.chat.chat import Chat
+from ctxchat.chat.session import SessionView
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.template import rendered_template
@@ -62,9 +62,9 @@ class SentPane(Vertical):
 
         message: int
 
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, session: SessionView) -> None:
         super().__init__()
-        self.chat = chat
+        self.session = session
         self.updated: Signal[None] = Signal(self, "sent")  # for the dialogs, which then read the chat again
         self._heading = StaticRows(self._draw_heading, id="heading")
         self.rows = Rows(follows=True, shy=True, id="blocks")
@@ -123,7 +123,7 @@ class SentPane(Vertical):
         return self.rows if self.view == "blocks" else self._pager
 
     def turn_to(self, view: str) -> None:
-        record, requests = self.shown.record, self.chat.log.requests
+        record, requests = self.shown.record, self.session.log.requests
         self.workers.cancel_group(self, "template")
         if view == "blocks":
             self._put(view)
@@ -143,7 +143,7 @@ class SentPane(Vertical):
             self.run_worker(self._template(record), group="template")
 
     async def _template(self, record: RequestRecord) -> None:
-        self._put("template", await _rendered(self.chat, record), self._caption)
+        self._put("template", await _rendered(self.session, record), self._caption)
 
     def open(self, listed: ListRow) -> None:
         if not isinstance(listed, CacheEdge):
@@ -182,7 +182,7 @@ class SentPane(Vertical):
             note = Line((*back, run(self._caption, "muted")))
         stepper = self._stepper()
         if record := shown.record:
-            other = "" if record.model == self.chat.setup.model.name else record.model
+            other = "" if record.model == self.session.setup.model.name else record.model
             about = [run(f"{other or strftime('%H:%M:%S', localtime(record.time))}  ", "muted")]
             stepper = [*about, *stepper] if cells([*tabs, *about, *stepper]) < width else stepper
         if cells([*tabs, *stepper]) > width:  # the frame has the request's number too
@@ -192,7 +192,7 @@ class SentPane(Vertical):
         return [spread(tabs, stepper, width), second, note]
 
     def _stepper(self) -> list[Run]:
-        shown, total = self.shown, len(self.chat.log.requests)
+        shown, total = self.shown, len(self.session.log.requests)
         if not total:
             return []
         where = f"{shown.number:,} of {total:,}" if shown.number else "next"
@@ -261,15 +261,15 @@ def _raw(body: bytes, *, indented: bool) -> Page:
     return Page(text, ((*each.span(), roles[each.lastindex]) for each in found if each.lastindex))
 
 
-async def _rendered(chat: Chat, record: RequestRecord) -> Page:
+async def _rendered(session: SessionView, record: RequestRecord) -> Page:
     """A request's text goes only to the model that it was made for."""
-    log, choice = chat.log, chat.setup.model
+    log, choice = session.log, session.setup.model
     then = log.state_at(log.requests.event(record.number)).setup.model
-    if then != choice or record.model != chat.profile.name:
+    if then != choice or record.model != session.profile.name:
         return Page().line(f"Only {record.model} can render this, and the chat is on another model.", "muted")
     body = log.requests.body(record.number)
     try:
-        text = await rendered_template(await chat.caller.model(choice), body)
+        text = await rendered_template(await session.connect(choice), body)
     except CtxchatError as error:
         return Page().line(error.message, "error")
     if text is None:

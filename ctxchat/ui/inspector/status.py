@@ -5,8 +5,8 @@ from collections.abc import Callable
 from textual import events
 
 from ctxchat.chat import reports
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.host import Changed, Requested, Switched, Update
+from ctxchat.chat.host import RequestUpdated, SessionChanged, SessionSwitched, Update
+from ctxchat.chat.session import SessionView
 from ctxchat.context import labels
 from ctxchat.context.cache import miss_cause
 from ctxchat.conversation.request import RequestRecord
@@ -22,9 +22,9 @@ _SPARKS = 20
 class CachePanel(StaticRows, can_focus=True):
     BINDINGS = [("enter", "open")]
 
-    def __init__(self, chat: Chat, open: Callable[[], None]) -> None:
+    def __init__(self, session: SessionView, open: Callable[[], None]) -> None:
         super().__init__(self._lines, id="cache")
-        self._chat, self._open = chat, open
+        self._session, self._open = session, open
         self._shown = RequestView()
         self.border_title = section("Cache")
 
@@ -33,7 +33,7 @@ class CachePanel(StaticRows, can_focus=True):
         self.refresh()
 
     def _lines(self, width: int) -> list[Line]:
-        requests, shown = self._chat.log.requests, self._shown
+        requests, shown = self._session.log.requests, self._shown
         number = requests.last_chat() or len(requests)
         record = shown.record or (requests.record(number) if number else None)
         if record is None:
@@ -58,14 +58,14 @@ class CachePanel(StaticRows, can_focus=True):
 
     def _why(self, record: RequestRecord) -> Runs:
         cause = miss_cause(record)
-        if cause == "minimum" and record.model == self._chat.profile.name:
-            return [run(f"under the cache minimum of {self._chat.profile.cache.minimum:,}", "warning")]
+        if cause == "minimum" and record.model == self._session.profile.name:
+            return [run(f"under the cache minimum of {self._session.profile.cache.minimum:,}", "warning")]
         if cause == "none" and record.hit_rate is not None:
             usage = record.usage
             return [run(f"{usage.cached_tokens:,} of {usage.input_tokens:,} tokens cached", "muted")]
         if cause == "none":
             return [run(f"~{record.forecast.cached_tokens:,} tokens should be cached", "muted")]
-        text = reports.miss(self._chat.log, record)
+        text = reports.miss(self._session.log, record)
         return [run(text, "muted")] if cause == "first" else [run(f"miss: {text}", "warning")]
 
     def action_open(self) -> None:
@@ -76,21 +76,21 @@ class CachePanel(StaticRows, can_focus=True):
 
 
 class StatusLine(StaticRows):
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, session: SessionView) -> None:
         super().__init__(self._lines)
-        self._chat = chat
-        self._flying: Requested | None = None
+        self._session = session
+        self._flying: RequestUpdated | None = None
 
     def handle(self, update: Update) -> None:
-        if isinstance(update, Requested) and update.record.purpose == "chat":
+        if isinstance(update, RequestUpdated) and update.record.purpose == "chat":
             self._flying = None if update.done else update
-        elif isinstance(update, Switched):
+        elif isinstance(update, SessionSwitched):
             self._flying = None
-        if isinstance(update, Changed | Requested | Switched):
+        if isinstance(update, SessionChanged | RequestUpdated | SessionSwitched):
             self.refresh()
 
     def _lines(self, width: int) -> list[Line]:
-        state, requests = self._chat.state, self._chat.log.requests
+        state, requests = self._session.state, self._session.log.requests
         pinned, suggested = len(state.pinned), len(state.active) - len(state.pinned)
         broken = sum(state.record(rule.id).recent[-1:] == (False,) for rule in state.pinned)
         rules = [run("◆ ", "pinned"), run(counted(pinned, "rule"))] if pinned else [run("no rules", "muted")]

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ctxchat.chat.opening import ChatOptions, open_services
 from ctxchat.chat.services import Services
-from ctxchat.chat.start import Start, open_services
 from ctxchat.lab.lessons.lesson import Lesson, load, path_of
 from ctxchat.lab.lessons.player import open_classroom
 from ctxchat.ui import app as chat_app
@@ -15,7 +15,7 @@ class LearnApp(ChatApp):
     CSS_PATH = Path(chat_app.__file__).with_name("screen.tcss")  # type: ignore[assignment]
     main: LessonScreen
 
-    def __init__(self, services: Services, start: Start, first: tuple[str, Lesson] | None) -> None:
+    def __init__(self, services: Services, start: ChatOptions, first: tuple[str, Lesson] | None) -> None:
         super().__init__(lambda host: open_classroom(services, start, host))
         self._flags, self._first = start, first
 
@@ -34,7 +34,7 @@ class LearnApp(ChatApp):
             self.main.submit("/learn")
 
 
-def build(start: Start, name: str | None) -> LearnApp:
+def build(start: ChatOptions, name: str | None) -> LearnApp:
     """What can be refused is raised here, before the screen is taken."""
     path = path_of(name) if name else None
     first = (path.stem, load(path)) if path else None
@@ -42,5 +42,5 @@ def build(start: Start, name: str | None) -> LearnApp:
         return LearnApp(services, start, first)
 
 
-def run(start: Start, name: str | None) -> None:
+def run(start: ChatOptions, name: str | None) -> None:
     show(build(start, name))

@@ -6,9 +6,10 @@ from itertools import pairwise
 from textual import events
 from textual.content import Content
 
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.commands.command import Command, words
-from ctxchat.chat.start import Start
+from ctxchat.chat.api import Chat
+from ctxchat.chat.commands.base import Command, words
+from ctxchat.chat.opening import ChatOptions
+from ctxchat.chat.session import Session
 from ctxchat.errors import UsageError
 from ctxchat.lab.lessons import SHIPPED
 from ctxchat.lab.lessons.lesson import Lesson, listing, load, path_of
@@ -40,7 +41,7 @@ class LessonScreen(MainScreen):
     composer: _LessonComposer
     DEFAULT_CSS = "LessonScreen.-short > Output { max-height: 10; }"
 
-    def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap, start: Start) -> None:
+    def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap, start: ChatOptions) -> None:
         super().__init__(chat, host, keymap)
         self.composer.take = self._take
         self.composer.placeholder = "Type a message of your own at any step, or / for commands"
@@ -52,9 +53,7 @@ class LessonScreen(MainScreen):
         self._back = 0  # how many cards back the one on show is
         self._finished: set[str] = set()
         help = "start a lesson, or choose from the list"
-        chat.extra_commands.append(
-            Command("learn", "[LESSON]", help, self._learn, words(*SHIPPED), group="App")
-        )
+        chat.commands.add(Command("learn", "[LESSON]", help, self._learn, words(*SHIPPED), group="App"))
 
     def on_mount(self) -> None:
         self.mount(self.panel, after=self.panes)
@@ -82,7 +81,7 @@ class LessonScreen(MainScreen):
         if chosen := await self.host.ask(picker):
             self.begin(chosen.key, lessons[chosen.key])
 
-    async def _learn(self, chat: Chat, name: str) -> str:
+    async def _learn(self, session: Session, name: str) -> str:
         if self.playing:
             raise UsageError("A step is under way. Let it finish, or stop it, first.")
         if name:

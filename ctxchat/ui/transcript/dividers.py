@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ctxchat.context.labels import span, spans
 from ctxchat.conversation.cut import Author, Cut, CutKind
-from ctxchat.conversation.events import Uncut
+from ctxchat.conversation.events import CutReversed
 from ctxchat.text import counted
 from ctxchat.ui.transcript.lines import Line, Run, cells, wrap
 
@@ -55,8 +55,8 @@ class Divider:
         return lines
 
 
-def divider(event: Cut | Uncut) -> Divider:
-    if isinstance(event, Uncut):
+def divider(event: Cut | CutReversed) -> Divider:
+    if isinstance(event, CutReversed):
         back = _ranges(entry.number for entry in event.entries)
         if event.cut is None:
             return Divider((Run(f"restored {back or 'the summary'}", ("cut",)),))

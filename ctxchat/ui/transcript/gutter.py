@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctxchat.context.labels import SPEAKERS
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.rule import Rule
-from ctxchat.conversation.transcript import Item
 from ctxchat.conversation.working_set import Fate
 from ctxchat.ui.transcript.lines import Run
 

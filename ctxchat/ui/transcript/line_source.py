@@ -6,8 +6,8 @@ from typing import Protocol
 
 from textual.cache import LRUCache
 
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
-from ctxchat.conversation.transcript import Item
 from ctxchat.ui.transcript.blocks import Splitter
 from ctxchat.ui.transcript.dividers import divider
 from ctxchat.ui.transcript.gutter import Gutter, Lens, MessageStatus

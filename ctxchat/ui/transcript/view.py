@@ -6,9 +6,9 @@ from itertools import islice, takewhile
 from textual import events, message
 from textual.timer import Timer
 
-from ctxchat.chat.host import Changed, Replied, Streaming, Switched, Update
+from ctxchat.chat.host import ReplyEnded, ReplyStreamed, SessionChanged, SessionSwitched, Update
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
-from ctxchat.conversation.transcript import Item
 from ctxchat.ui.transcript.gutter import Lens
 from ctxchat.ui.transcript.line_source import FIRST, ItemSource, TranscriptLines
 from ctxchat.ui.transcript.lines import Run, cells
@@ -57,13 +57,13 @@ class Transcript(Scroller):
 
     def follow(self, update: Update, source: ItemSource) -> None:
         match update:
-            case Streaming():
+            case ReplyStreamed():
                 self.stream(update.item)
-            case Replied():
+            case ReplyEnded():
                 self.changed(update.item)
-            case Changed():
+            case SessionChanged():
                 self.grew()
-            case Switched():
+            case SessionSwitched():
                 self.load(source)
 
     def grew(self) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxchat.conversation.rule import Check, Mark, Rule
+from ctxchat.conversation.rule import Check, CheckResult, Rule
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.rules.checks import checks_of, describe, judge, parse_check
 
@@ -114,7 +114,7 @@ BROKEN = [
 
 @pytest.mark.parametrize(("check", "reply"), KEPT)
 def test_a_good_reply_is_not_blamed(check, reply):
-    assert mark(check, reply) == Mark(7, True)
+    assert mark(check, reply) == CheckResult(7, True)
 
 
 @pytest.mark.parametrize(("check", "reply", "offence"), BROKEN)
@@ -143,7 +143,9 @@ def test_doubt_gives_no_verdict(check, reply):
 
 
 def test_the_users_own_checks_replace_the_derived_ones():
-    assert judge(Rule(1, "Answer in at most 2 words"), "a b c") == Mark(1, False, "3 words, over 2", (4, 5))
+    assert judge(Rule(1, "Answer in at most 2 words"), "a b c") == CheckResult(
+        1, False, "3 words, over 2", (4, 5)
+    )
     assert checks_of(Rule(1, "No emoji", checks=())) == ()
     assert judge(Rule(1, "No emoji", checks=()), "🙂") is None
 

@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from ctxchat.chat.host import Asking
-from ctxchat.chat.start import Start
+from ctxchat.chat.host import ApprovalRequest
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.conversation.rule import Rule
 from ctxchat.errors import CtxchatError
 from ctxchat.settings import paths
@@ -74,7 +74,9 @@ async def test_the_labs_commands_are_offered_and_run(server):
 async def test_a_rule_that_says_to_ask_allows_no_standing_approval(server):
     async with running(server) as ui:
         with ui.app._context():
-            asking = asyncio.create_task(ui.main.host.approve(Asking("a/b", "{", Rule(3, "Ask me first."))))
+            asking = asyncio.create_task(
+                ui.main.host.approve(ApprovalRequest("a/b", "{", Rule(3, "Ask me first.")))
+            )
         await ui.answer("Rule 3 says to ask: Ask me first.", "a")
         assert "always" not in ui.text and not asking.done()
         await ui.press("ctrl+c")
@@ -89,7 +91,7 @@ async def test_the_browser_finds_a_message_jumps_to_it_renames_and_deletes(serve
         await ui.type("电车")
         await ui.press("enter")
         await ui.until(lambda: ui.main.panes.selected)
-        assert (ui.chat.log.title, ui.main.panes.selected.number) == ("About trams", 3)
+        assert (ui.chat.session.log.title, ui.main.panes.selected.number) == ("About trams", 3)
         await ui.press("escape")
         await ui.enter("/resume")
         await ui.dialog("Sessions")
@@ -101,7 +103,7 @@ async def test_the_browser_finds_a_message_jumps_to_it_renames_and_deletes(serve
         await ui.press("ctrl+d")
         await ui.answer("Erase session", "y")
         await ui.dialog("No sessions here.")
-        assert [each.title for each in ui.chat.services.store.listing()] == ["About trams"]
+        assert [each.title for each in ui.chat.session.services.store.listing()] == ["About trams"]
 
 
 async def test_the_browser_keeps_what_it_found_while_the_next_word_is_begun(server):
@@ -112,7 +114,7 @@ async def test_the_browser_keeps_what_it_found_while_the_next_word_is_begun(serv
         await ui.type("yellow ca")
         await ui.press("enter")
         await ui.until(lambda: ui.main.panes.selected)
-        assert (ui.chat.log.title, ui.main.panes.selected.number) == ("About trams", 3)
+        assert (ui.chat.session.log.title, ui.main.panes.selected.number) == ("About trams", 3)
 
 
 async def test_the_narrow_status_line_counts_a_request_made_before_any_message(server):
@@ -135,20 +137,20 @@ async def test_the_model_picker_searches_the_live_list(server):
 
 async def test_the_first_run_offers_what_is_found_remembers_it_and_then_sends_the_prompt(server):
     configure(f'[providers.mine]\nbase_url = "{server.base_url()}"\n')
-    async with running(start=Start(), prompt="Hello") as ui:
+    async with running(start=ChatOptions(), prompt="Hello") as ui:
         await ui.dialog("1 model at")
         assert not server.requests
         await ui.press(*"mine", "enter")
         await ui.until("Reply 1.")
     assert load_config()["model"] == "mine/scripted"
-    async with running(start=Start()) as ui:
+    async with running(start=ChatOptions()) as ui:
         assert ui.app.screen is ui.main
 
 
 async def test_enter_at_once_chooses_the_tiny_model_and_an_early_message_is_kept(monkeypatch):
     started = []
     monkeypatch.setattr(Activity, "connect_early", lambda self: started.append(True))
-    async with running(start=Start()) as ui:
+    async with running(start=ChatOptions()) as ui:
         await ui.dialog("choose a model")
         await ui.enter("what is a tram")
         await ui.dialog("kept as your draft")
@@ -180,8 +182,8 @@ async def test_the_palette_runs_a_command_and_leaves_the_draft_alone(server):
         await ui.enter("pin")
         await ui.dialog("promote suggestion")
         await ui.enter("No seafood.")
-        await ui.until(lambda: ui.chat.state.pinned)
-        assert (ui.draft, ui.chat.state.pinned[0].text) == ("draft", "No seafood.")
+        await ui.until(lambda: ui.chat.session.state.pinned)
+        assert (ui.draft, ui.chat.session.state.pinned[0].text) == ("draft", "No seafood.")
 
 
 @pytest.mark.parametrize(
@@ -197,7 +199,7 @@ def test_what_can_be_refused_is_raised_before_the_screen_is_taken(server, config
 async def test_a_locked_session_offers_a_fork_at_the_start_and_in_the_app(server, monkeypatch):
     async with running(server) as ui:
         await ui.send("Hello")
-        name = ui.chat.log.name
+        name = ui.chat.session.log.name
         await ui.send("/new")
         other = Store(paths.store_file())
         holder = other.open(name)
@@ -215,8 +217,8 @@ async def test_a_locked_session_offers_a_fork_at_the_start_and_in_the_app(server
     with pytest.raises(CtxchatError, match="open in another"):
         entry.run(start_on(server, session=name), None)
     entry.run(start_on(server, session=name), None)
-    assert shown[0].chat.log.title == "Hello (fork)"
+    assert shown[0].chat.session.log.title == "Hello (fork)"
     await shown[0].chat.aclose()
-    await shown[0].chat.services.aclose()
+    await shown[0].chat.session.services.aclose()
     holder.close()
     other.close()

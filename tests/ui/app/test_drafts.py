@@ -32,18 +32,18 @@ async def test_the_queue_and_the_draft_are_on_disk_before_any_clean_exit(server)
         await ui.enter("Queued")
         await ui.type("Typed")
         other = Store(paths.store_file())
-        await ui.until(lambda: other.read(ui.chat.log.name).draft == "Queued\nTyped")
+        await ui.until(lambda: other.read(ui.chat.session.log.name).draft == "Queued\nTyped")
         other.close()
 
 
 async def test_a_draft_that_moves_to_another_session_leaves_no_copy(server):
     async with running(server) as ui:
         await ui.send("Earlier")
-        old = ui.chat.log.name
+        old = ui.chat.session.log.name
         await ui.type("Travelling")
         await ui.main.submit("/new")
-        assert ui.draft == ui.chat.log.draft == "Travelling"
-        assert ui.chat.services.store.read(old).draft == ""
+        assert ui.draft == ui.chat.session.log.draft == "Travelling"
+        assert ui.chat.session.services.store.read(old).draft == ""
 
 
 async def test_redacted_text_is_not_recalled_by_up(server):
@@ -61,7 +61,7 @@ async def comes_back(ui, text):
     for key in ("ctrl+z", "ctrl+z", "ctrl+y", "ctrl+y", "up", "up", "up", "down", "down", "down", "ctrl+f"):
         await ui.press(key)
         ui.main.drafts.save()
-        if text in ui.draft + ui.chat.log.draft + ui.text:
+        if text in ui.draft + ui.chat.session.log.draft + ui.text:
             return True
     return False
 
@@ -88,7 +88,7 @@ async def test_a_redact_line_is_never_saved_or_recalled(server):
         await ui.enter("/redact swordfish")
         await ui.type("/REDACT --all swordfish")
         ui.main.drafts.save()
-        assert "swordfish" not in ui.chat.log.draft
+        assert "swordfish" not in ui.chat.session.log.draft
         await ui.press("escape")
         await ui.idle()
         await ui.press("ctrl+c", "up")

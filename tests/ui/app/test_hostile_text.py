@@ -30,8 +30,8 @@ async def test_in_the_transcript_the_bars_and_the_notices(server):
         await ui.until(lambda: ui.text.startswith(f" Title {SHOWN}"))
         await ui.send(f"Again {HOSTILE}")
         await shows(ui, f"No {MARKUP}", f"> Again {SHOWN}")
-        ui.chat.status(f"Status {HOSTILE}")
-        ui.chat.notice(f"Notice {HOSTILE}", Offer(f"Offer {HOSTILE}", f"/pin {HOSTILE}"))
+        ui.chat.session.status(f"Status {HOSTILE}")
+        ui.chat.session.notice(f"Notice {HOSTILE}", Offer(f"Offer {HOSTILE}", f"/pin {HOSTILE}"))
         ui.main.output.open(f"/name {HOSTILE}", f"Output {HOSTILE}")
         ui.main.tray.show_queue([f"Queued {HOSTILE}"])
         await shows(

@@ -190,11 +190,11 @@ def test_the_first_frame_waits_for_no_slow_import():
     code = """
 import sys
 import ctxchat.cli.chat
-from ctxchat.chat.start import Start
+from ctxchat.chat.opening import ChatOptions
 from ctxchat.ui.app import ChatApp, build
 
 ChatApp.on_ready = lambda app: app.exit(list(sys.modules))
-print(*build(Start({"model": "builtin/smollm2"}, pins=["Be brief."])).run(headless=True))
+print(*build(ChatOptions({"model": "builtin/smollm2"}, pins=["Be brief."])).run(headless=True))
 """
     configure()
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

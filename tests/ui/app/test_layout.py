@@ -2,7 +2,7 @@
 
 from ctxchat.chat.host import Offer
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Message
 from ctxchat.settings.config import load_config
 from ctxchat.store.reader import Reader
@@ -72,11 +72,11 @@ async def test_opening_and_sending_read_no_more_of_a_long_chat_than_of_a_short_o
     read, real = [], Reader._item
     monkeypatch.setattr(Reader, "_item", lambda self, *row: read.append(row) or real(self, *row))
     async with running(server) as ui:
-        said = [Said(Message(n, ("assistant", "user")[n % 2], f"Line {n}")) for n in range(1, 1001)]
-        with ui.chat.log.together():
+        said = [MessageAdded(Message(n, ("assistant", "user")[n % 2], f"Line {n}")) for n in range(1, 1001)]
+        with ui.chat.session.log.together():
             for event in (*said, Cut("drop", tuple(range(1, 997)))):
-                ui.chat.log.write(event)
-            ui.chat.log.checkpoint()
+                ui.chat.session.log.write(event)
+            ui.chat.session.log.checkpoint()
     read.clear()
     async with running(server, session="last") as ui:
         await ui.until("Line 1000")
@@ -87,7 +87,7 @@ async def test_opening_and_sending_read_no_more_of_a_long_chat_than_of_a_short_o
 
 async def test_no_notice_or_offer_is_crowded_out(server):
     async with running(server, size=(80, 24)) as ui:
-        ui.chat.notice("Oldest. " + "word " * 60, Offer("first step", "/cost"))
-        ui.chat.notice("Newest. " + "word " * 300, Offer("second step", "/cost"))
+        ui.chat.session.notice("Oldest. " + "word " * 60, Offer("first step", "/cost"))
+        ui.chat.session.notice("Newest. " + "word " * 300, Offer("second step", "/cost"))
         for text in ("Oldest.", "F3 first step", "Newest.", "Ctrl+O second step", "Message, or /"):
             await ui.until(text, seconds=5)

@@ -26,7 +26,7 @@ async def mixed(ui, filler=""):
 async def sends_only_the_typed(ui, server):
     await ui.press("enter")
     await ui.idle()
-    message = [each for each in ui.chat.log.messages() if each.role == "user"][-1]
+    message = [each for each in ui.chat.session.log.messages() if each.role == "user"][-1]
     assert [each.name for each in message.documents] == ["notes.txt"]
     assert "look at @.env" in message.text and "compare @notes.txt" in message.text
     assert not any("hunter2" in str(seen.messages) for seen in server.requests)

@@ -44,15 +44,15 @@ async def test_keys_on_a_message_retry_step_drop_and_keep(server):
         await ui.press("ctrl+up", "left")
         await ui.until(lambda: ui.messages == ["One", "First try"] and selected(ui) == 2)
         await ui.press("p")
-        await ui.until(lambda: 2 in ui.chat.state.kept or 1 in ui.chat.state.kept)
+        await ui.until(lambda: 2 in ui.chat.session.state.kept or 1 in ui.chat.session.state.kept)
         await ui.until("p unkeep")
         await ui.press("p")
-        await ui.until(lambda: not ui.chat.state.kept)
+        await ui.until(lambda: not ui.chat.session.state.kept)
         await ui.press("d")
         await ui.until("d undrop")
-        assert not ui.chat.state.entries
+        assert not ui.chat.session.state.entries
         await ui.press("d")
-        await ui.until(lambda: len(ui.chat.state.entries) == 2)
+        await ui.until(lambda: len(ui.chat.session.state.entries) == 2)
         await ui.press("x")
         assert ui.draft == "draftx"
         assert ui.main.composer.has_focus

@@ -35,7 +35,7 @@ def steady(ui):
     if ui.app.screen is not ui.main:  # what lies behind a dialog is in the text only after some frames
         box = ui.app.screen.frame.region
         text = "\n".join(row[box.x : box.right] for row in text.split("\n")[box.y : box.bottom])
-    text = re.sub(r"\d\d:\d\d:\d\d", "12:00:00", text).replace(ui.chat.log.name, "abc123")
+    text = re.sub(r"\d\d:\d\d:\d\d", "12:00:00", text).replace(ui.chat.session.log.name, "abc123")
     text = re.sub("[▁-▇](?=│)", " ", text)  # it depends on which heights were known as the chat grew
     return re.sub(r" just now|1 min ago", " just now", text).strip("\n") + "\n"
 

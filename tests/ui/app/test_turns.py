@@ -6,8 +6,8 @@ import threading
 
 from textual.widgets import Static
 
-from ctxchat.chat.commands.command import Command
-from ctxchat.chat.host import Status
+from ctxchat.chat.commands.base import Command
+from ctxchat.chat.host import StatusChanged
 from ctxchat.settings import paths
 from tests.support.app import SMALL, running
 from tests.support.server import Answer
@@ -127,10 +127,10 @@ async def test_an_offer_is_taken_by_key_or_click_and_the_draft_stays(server):
     async with running(server) as ui:
         for rule, take in (("French", lambda: ui.press("ctrl+o")), ("Dutch", lambda: ui.click("undo"))):
             await ui.send(f"From now on, always answer in {rule}.")
-            assert len(ui.chat.state.pinned) == 1
+            assert len(ui.chat.session.state.pinned) == 1
             await ui.type("draft")
             await take()
-            await ui.until(lambda: not ui.chat.state.pinned)
+            await ui.until(lambda: not ui.chat.session.state.pinned)
             assert ui.draft == "draft"
             assert ui.main.composer.has_focus
             await ui.press("ctrl+c")
@@ -139,7 +139,7 @@ async def test_an_offer_is_taken_by_key_or_click_and_the_draft_stays(server):
 async def test_progress_shows_as_a_bar_and_leaves_no_timer_behind(server):
     async with running(server, size=SMALL) as ui:
         await ui.until(lambda: not ui.main.activity._early)  # connecting clears the status as it ends
-        ui.main.host.notify(Status("Downloading the model", 0.5))
+        ui.main.host.notify(StatusChanged("Downloading the model", 0.5))
         await ui.until("Downloading the model  ━━━━━━─────── 50%   Esc stop")
         await ui.send("Hello")
         nodes = [ui.app, *ui.app.screen.walk_children(with_self=True)]
@@ -160,7 +160,7 @@ async def test_code_built_on_the_app_adds_commands_and_widgets_and_awaits_lines(
         raise KeyError("secret")
 
     async with running(server) as ui:
-        ui.chat.extra_commands += [Command("learn", "N", "", lesson), Command("find", "", "", faulty)]
+        ui.chat.commands.add(Command("learn", "N", "", lesson), Command("find", "", "", faulty))
         await ui.main.mount(Static("Watch the right side."), after=ui.main.panes)
         outcomes = await asyncio.gather(*map(ui.main.submit, ("Hello", "/learn 1", "/find", "Never sent")))
         assert (outcomes[0].reply, outcomes[1].output) == ("Reply 1.", "Lesson 1")

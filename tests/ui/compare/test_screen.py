@@ -71,7 +71,7 @@ async def test_a_refused_line_comes_back_and_an_unused_comparison_leaves_nothing
             await ui.pilot.resize_terminal(20, 6)
             await ui.press("f2", "tab", "pageup", "f1", "escape", "escape", "escape")
             await ui.idle()
-            assert len(ui.chat.services.store.listing()) == 1 and ui.chat.setup.budget is None
+            assert len(ui.chat.session.services.store.listing()) == 1 and ui.chat.session.setup.budget is None
 
 
 async def test_quitting_in_mid_reply_keeps_both_sides():

@@ -5,7 +5,7 @@ from textual import events
 from textual.app import App
 from textual.widgets import Static
 
-from ctxchat.conversation.completion import Completion
+from ctxchat.chat.host import Completion
 from ctxchat.ui.composer.composer import Composer
 from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.themes import load_theme

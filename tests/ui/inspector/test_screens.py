@@ -10,10 +10,10 @@ from tests.support.inspecting import TURNS, inspecting, planner
 async def test_each_key_of_the_register_changes_the_rule_under_the_cursor():
     async with inspecting(planner, size=(80, 24)) as ui:
         await ui.say("/pin No seafood.", "/pin Answer in at most 20 words.", "One.", "Two.", "/rules")
-        first = ui.chat.state.rule(1)
+        first = ui.chat.session.state.rule(1)
 
         def second():
-            return ui.chat.state.rule(2)
+            return ui.chat.session.state.rule(2)
 
         await ui.press("down")
         for words in (
@@ -31,7 +31,7 @@ async def test_each_key_of_the_register_changes_the_rule_under_the_cursor():
             await ui.press(key)
             await ui.sees(f"State     {status}")
             assert second().status == status
-        assert ui.chat.state.rule(1) == first
+        assert ui.chat.session.state.rule(1) == first
 
 
 async def test_a_refused_command_is_explained_on_the_screen_that_covers_the_notices():
@@ -44,7 +44,7 @@ async def test_a_refused_command_is_explained_on_the_screen_that_covers_the_noti
 async def test_thousands_of_requests_are_read_only_as_they_come_into_view(monkeypatch):
     async with inspecting() as ui:
         await ui.say("One.")
-        log = ui.chat.log
+        log = ui.chat.session.log
         requests = log.requests
         first = requests.record(1)
         parts = requests.working_set(1), requests.body(1), requests.address(1), requests.event(1)
@@ -78,7 +78,7 @@ async def test_a_loss_is_restored_the_summary_edited_and_the_cut_undone_by_one_k
         await ui.click("○ identifier")
         await ui.press("r")
         await ui.sees("✓ identifier")
-        assert "LX-48213" in ui.chat.state.notes[0].text
+        assert "LX-48213" in ui.chat.session.state.notes[0].text
         await ui.press("e")
         await ui.sees("Summary 1")
         await ui.press("X", "ctrl+s")
@@ -86,7 +86,7 @@ async def test_a_loss_is_restored_the_summary_edited_and_the_cut_undone_by_one_k
         await ui.press("u")
         await ui.sees("cut 2 came after this one")
         await ui.press("right", "u")
-        await ui.until(lambda: ui.chat.state.head.summaries[0].author == "model")
+        await ui.until(lambda: ui.chat.session.state.head.summaries[0].author == "model")
 
 
 async def test_the_policy_picker_calls_no_model_and_sets_the_policy():
@@ -95,7 +95,7 @@ async def test_the_policy_picker_calls_no_model_and_sets_the_policy():
         await ui.until(lambda: any("+ summary" in row and "~$" in row for row in ui.rows()))
         await ui.sees("keeps 10 of 10")
         await ui.press(*"window", "enter")
-        await ui.until(lambda: ui.chat.setup.policy == "window")
+        await ui.until(lambda: ui.chat.session.setup.policy == "window")
         assert len(ui.server.requests) == len(TURNS)
 
 

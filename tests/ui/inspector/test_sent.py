@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from ctxchat.context import tokens
-from ctxchat.conversation.events import Said
+from ctxchat.conversation.events import MessageAdded
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.model import ModelChoice, Usage
 from ctxchat.import_export.importing import import_file
@@ -24,7 +24,7 @@ AWKWARD = 'Café 東京 👩‍👩‍👧 "quoted" [bold red]x[/] [@click=app.q
 async def test_the_pane_the_store_and_the_wire_hold_the_same_bytes(wire):
     async with inspecting(planner, wire=wire, system="Be brief.") as ui:
         await ui.say(AWKWARD, "/pin No seafood.", *TURNS[1:4], "/compact", "Last one.")
-        requests, pane = ui.chat.log.requests, ui.inspector.sent
+        requests, pane = ui.chat.session.log.requests, ui.inspector.sent
         assert "summary" in {record.purpose for record in requests}
         assert len(requests) == len(ui.server.requests)
         await ui.sees(f"request {len(requests)}")
@@ -58,7 +58,9 @@ async def test_a_huge_block_opens_whole_and_only_rows_in_view_are_drawn(monkeypa
         await ui.press("escape")
         drawn, row = [], blocks._row
         monkeypatch.setattr(blocks, "_row", lambda each, *rest: drawn.append(each) or row(each, *rest))
-        ui.chat.append(*(Said(Message(n, "user" if n % 2 else "assistant", "m")) for n in range(3, 603)))
+        ui.chat.session.append(
+            *(MessageAdded(Message(n, "user" if n % 2 else "assistant", "m")) for n in range(3, 603))
+        )
         await ui.say("Last.")
         await ui.sees("603 you", ui.inspector.sent)
         assert len(drawn) < 150
@@ -147,7 +149,7 @@ async def test_retrieval_picks_and_what_a_sub_agent_missed_are_shown(tmp_path):
         await ui.sees("near miss", ui.inspector)
         assert re.search(r"picked +0\.\d\d +notes.md#1 +aquarium", ui.within(ui.inspector))
         await ui.say("/delegate Count the trams.")
-        number = next(each.number for each in ui.chat.log.requests if each.purpose == "delegate")
+        number = next(each.number for each in ui.chat.session.log.requests if each.purpose == "delegate")
         ui.inspector.show(number)
         await ui.sees("· sub-agent ·")
         await ui.sees("was not told: 2 messages", ui.inspector)
@@ -172,7 +174,7 @@ async def test_erased_text_leaves_an_open_view():
         await ui.sees("request 2")
         ui.inspector.sent.turn_to("raw")
         assert "hunter2" in ui.inspector.sent.page.text
-        ui.chat.host.confirm = lambda question: _yes()
+        ui.chat.session.host.confirm = lambda question: _yes()
         await ui.say("/redact hunter2-abcdef")
         await ui.until(lambda: "hunter2" not in ui.within(ui.inspector))
         assert "Thanks." in ui.inspector.sent.page.text
@@ -191,7 +193,7 @@ async def test_a_template_is_shown_where_offered_and_never_asked_of_another_mode
         await ui.click("Template", ui.inspector)
         await ui.sees("One.<|im_end|>")
         asked = len(ui.server.requests)
-        ui.chat.configure(model=ModelChoice("openai/other", ui.server.url))
+        ui.chat.session.configure(model=ModelChoice("openai/other", ui.server.url))
         await ui.press("1", "4")
         await ui.sees("Only openai/scripted can render this")
         assert len(ui.server.requests) == asked

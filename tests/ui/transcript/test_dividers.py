@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from ctxchat.conversation.cut import Cut, CutKind, Entry, Stub, Summary
-from ctxchat.conversation.events import Uncut
+from ctxchat.conversation.events import CutReversed
 from ctxchat.conversation.message import Message
 from ctxchat.ui.transcript.dividers import divider
 from ctxchat.ui.transcript.lines import plain
@@ -23,8 +23,8 @@ from ctxchat.ui.transcript.lines import plain
         (Cut("prune", (1, 2, 5), (Stub(7, ""),)), "pruned 1–2, 5, offloaded 7"),
         (Cut("offload", offloaded=tuple(Stub(n, "") for n in (3, 5, 7, 9))), "offloaded 4 messages in 3–9"),
         (Cut("window", (1, 2), tokens_before=900, tokens_after=800), "window slid past 1–2"),
-        (Uncut((Entry(Message(4, "user")),)), "restored 4"),
-        (Uncut((Entry(Message(4, "user")),), cut=2), "undid cut 2: 4 back"),
+        (CutReversed((Entry(Message(4, "user")),)), "restored 4"),
+        (CutReversed((Entry(Message(4, "user")),), cut=2), "undid cut 2: 4 back"),
     ],
 )
 def test_a_divider_says_what_happened(event, words):

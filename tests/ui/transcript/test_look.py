@@ -4,7 +4,7 @@ import pytest
 from rich.cells import cell_len
 
 from ctxchat.conversation.message import Document, Image, Message, Reasoning, ToolCall
-from ctxchat.conversation.rule import Mark, Rule
+from ctxchat.conversation.rule import CheckResult, Rule
 from ctxchat.ui.transcript.gutter import FATES
 from tests.support.transcripts import Endless, Fixed, Host, Listed
 
@@ -33,7 +33,7 @@ async def test_the_gutter_follows_the_lens():
 async def test_badges_and_endings_are_shown():
     source = Listed(
         Message(1, "user", "No fish.", planted=True),
-        Message(2, "assistant", "Beans", marks=(Mark(1, True),), ending="length"),
+        Message(2, "assistant", "Beans", marks=(CheckResult(1, True),), ending="length"),
     )
     rules = [Rule(1, "", source=1), Rule(2, "", "suggested", source=1)]
     app = Host(source, Fixed(rules=rules, kept=[1], alternatives={1: (2, 3)}))
@@ -49,7 +49,7 @@ async def test_badges_and_endings_are_shown():
 @pytest.mark.parametrize(("span", "words"), [((22, 26), "fish"), ((20, 32), "fish pie")])
 async def test_the_offending_span_is_found_through_markdown(span, words):
     text = "Intro\n\nNo fish, but **fish** pie."
-    app = Host(Listed(Message(1, "assistant", text, marks=(Mark(1, False, "says [/fish]", span),))))
+    app = Host(Listed(Message(1, "assistant", text, marks=(CheckResult(1, False, "says [/fish]", span),))))
     async with app.run_test():
         assert "✗ rule 1: says [/fish]" in app.shown()
         assert styled(app, lambda style: style.underline) == words
@@ -74,7 +74,7 @@ async def test_names_from_outside_stay_text():
     app = Host(
         Listed(
             Message(1, "user", documents=(Document(bad, bad),), images=(Image(bad, "image/png", "AAAA"),)),
-            Message(2, "assistant", calls=(ToolCall("1", bad, bad),), marks=(Mark(1, False, bad),)),
+            Message(2, "assistant", calls=(ToolCall("1", bad, bad),), marks=(CheckResult(1, False, bad),)),
             Message(3, "tool", bad, tool=bad),
         )
     )

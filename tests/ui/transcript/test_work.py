@@ -2,8 +2,8 @@
 
 import pytest
 
+from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
-from ctxchat.conversation.transcript import Item
 from ctxchat.ui.transcript import blocks, parts, view
 from tests.support.transcripts import Endless, Fixed, Host, Listed
 

@@ -12,7 +12,7 @@ from ctxchat.context.cache import CAUSES, miss_cause
 from ctxchat.context.fates import Fates
 from ctxchat.context.losses import Loss, losses
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import Event, Ruled, Said, Uncut
+from ctxchat.conversation.events import CutReversed, Event, MessageAdded, RuleChanged
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.conversation.state import step
@@ -36,7 +36,7 @@ class PageTranscript:
         self.replies: dict[int, int] = {}  # for a request, the event of the reply that it brought
         self.imported_cuts: list[int] = []  # the events of the compactions that another tool made
 
-    def items(self) -> Iterator[tuple[int, Message | Cut | Uncut, Sequence[Loss], bool]]:
+    def items(self) -> Iterator[tuple[int, Message | Cut | CutReversed, Sequence[Loss], bool]]:
         """Each with its event's id, what it lost, and whether it is on the current branch."""
         on_branch = self._reader.leads_to(self._reader.leaf)
         for id, parent, _, event in self._reader.events():
@@ -45,17 +45,17 @@ class PageTranscript:
             if isinstance(event, Cut) and event.lost:
                 before = self._reader.state_at(parent)
                 yield id, event, losses(before, step(before, event)), on_branch(id)
-            elif isinstance(event, Said | Cut | Uncut):
-                yield id, event.message if isinstance(event, Said) else event, (), on_branch(id)
+            elif isinstance(event, MessageAdded | Cut | CutReversed):
+                yield id, event.message if isinstance(event, MessageAdded) else event, (), on_branch(id)
 
     def _note(self, id: int, event: Event) -> None:
         match event:
-            case Said(message):
+            case MessageAdded(message):
                 marks = [(mark.rule, mark.kept) for mark in message.marks]
                 self.events[id] = {"message": message.number} | ({"marks": marks} if marks else {})
                 if message.request and message.role == "assistant":
                     self.replies[message.request] = id
-            case Ruled(rule):
+            case RuleChanged(rule):
                 self.events[id] = {"rule": rule.id, "text": shown(rule.text), "status": rule.status}
             case Cut():
                 gone = [*event.removed, *(stub.message for stub in event.offloaded)]
@@ -134,7 +134,7 @@ def _request(record: RequestRecord) -> Row:
     ]
     notes = (
         "The server reports reading far less than was sent." if record.truncated else "",
-        "The server's counts cannot be right." if record.absurd else "",
+        "The server's counts cannot be right." if record.usage_implausible else "",
         record.error or ("" if record.ending == "complete" else f"It ended as: {record.ending}."),
         record.remark,
     )

@@ -1,14 +1,47 @@
-"""Telling a slash command from a message, and reading a command's arguments."""
+"""What a slash command is, how it is told from a message, and how its arguments are read."""
 
 import os
 import re
 import shlex
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
+from ctxchat.chat.host import Outcome
+from ctxchat.chat.session import Session
+from ctxchat.chat.turn import Turn
 from ctxchat.errors import UsageError
 from ctxchat.text import one_line, typed_path
 
 _COMMAND = re.compile(r"\s*/([A-Za-z?][\w-]*|)(?:\s+|$)")
+
+CommandResult = str | Outcome | Turn  # its text, a whole outcome, or the turn that it starts
+Run = Callable[[Session, str], Awaitable[CommandResult]]
+Options = Iterable[tuple[str, str]]  # each a word and what it means
+
+
+@dataclass(frozen=True)
+class Command:
+    """`run` takes the rest of the line. It raises CtxchatError to refuse."""
+
+    name: str
+    usage: str  # its arguments; square brackets mark those that may be left out
+    help: str
+    run: Run
+    # The options for the word being typed, given the words before it and that word so far.
+    complete: Callable[[Session, list[str], str], Options] | None = None
+    aliases: tuple[str, ...] = ()
+    instant: bool = False  # it adds no event and calls no model, so it may run during a reply
+    group: str = "Chat"  # its heading in /help
+
+    @property
+    def signature(self) -> str:
+        return f"/{self.name} {self.usage}".strip()
+
+
+def words(*options: str) -> Callable[[Session, list[str], str], Options]:
+    """Completion of the first argument from fixed words."""
+    return lambda session, before, typed: () if before else ((option, "") for option in options)
 
 
 def parse_command(line: str) -> tuple[str, str] | None:

@@ -4,16 +4,16 @@ import asyncio
 from dataclasses import replace
 
 from ctxchat.chat import cutting
-from ctxchat.chat.chat import Chat
 from ctxchat.chat.host import Offer
+from ctxchat.chat.session import Session
 from ctxchat.context import policies, tokens
+from ctxchat.context.addenda import addenda, as_sent, with_addenda
 from ctxchat.context.assemble import assemble, lead_blocks, tokens_of
-from ctxchat.context.budget import fixed_tokens
+from ctxchat.context.budget import CUT_AT, fixed_tokens
 from ctxchat.context.cuts import plan_reset
-from ctxchat.context.riders import as_sent
 from ctxchat.context.turns import protected, turns
 from ctxchat.conversation.cut import Entry
-from ctxchat.conversation.events import Rode
+from ctxchat.conversation.events import AddendaAttached
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.state import State
 from ctxchat.errors import CtxchatError
@@ -22,9 +22,9 @@ _MOST_CUTS = 4  # for one request
 _SLOW_TO_COUNT = 100_000  # characters
 
 
-def require_fixed_fits(chat: Chat, state: State) -> None:
+def require_fixed_fits(session: Session, state: State) -> None:
     """No cut can help when what no cut may touch is over the budget."""
-    budget = chat.budget
+    budget = session.budget
     fixed = budget.scaled(fixed_tokens(state))
     if fixed <= budget.tokens:
         return
@@ -42,17 +42,20 @@ def require_fixed_fits(chat: Chat, state: State) -> None:
     )
 
 
-async def admit(chat: Chat, state: State, message: Message) -> None:
+async def require_room(session: Session, message: Message) -> None:
     """Refuse, before it is stored, a message that cannot be sent."""
+    state = session.state
+    if _fits_by_bytes(session, replace(state, entries=(*state.entries, Entry(message)))):
+        return
     texts = [message.text, *(document.text for document in message.documents)]
     if not tokens.loaded() or sum(map(len, texts)) > _SLOW_TO_COUNT:
         await asyncio.to_thread(tokens_of, state, [Entry(message)])  # off the loop; the counts are cached
-    require_fixed_fits(chat, state)
-    _require_window(chat, state, message)
+    require_fixed_fits(session, state)
+    _require_window(session, state, message)
 
 
-def _require_window(chat: Chat, state: State, message: Message) -> None:
-    budget = chat.budget
+def _require_window(session: Session, state: State, message: Message) -> None:
+    budget = session.budget
     size = budget.scaled(tokens_of(state, [Entry(message)]))
     if budget.window_source != "default" and size + budget.scaled(fixed_tokens(state)) > budget.ceiling:
         raise CtxchatError(
@@ -62,22 +65,27 @@ def _require_window(chat: Chat, state: State, message: Message) -> None:
         )
 
 
-async def make(chat: Chat) -> bool:
-    """Cut what must be cut and put the riders on. True if it cut and is near the budget all the same."""
-    state = chat.state
-    require_fixed_fits(chat, state)
+async def fit_to_budget(session: Session) -> bool:
+    """Cut what must be cut and put the addenda on. True if it cut and is near the budget all the same."""
+    state = session.state
+    if ready := _fits_by_bytes(session, state):
+        _attach_addenda(session, ready)
+        return False
+    require_fixed_fits(session, state)
     current = turns(state.entries)[-1]
     if len(current) == 1:
-        _require_window(chat, replace(state, kept=()), current[0].message)
+        _require_window(session, replace(state, kept=()), current[0].message)
         if 0 < state.setup.handoff_every <= state.since_reset:
-            await cutting.cut_or_extract(chat, plan_reset(state, asking=True))
+            await cutting.cut_or_extract(session, plan_reset(state, asking=True))
 
     cuts = 0
-    plan = policies.plan_cut(chat.state, chat.budget) or policies.last_resort(chat.state, chat.budget)
+    plan = policies.plan_cut(session.state, session.budget) or policies.last_resort(
+        session.state, session.budget
+    )
     while plan and cuts < _MOST_CUTS:
-        await cutting.cut_or_extract(chat, plan)
+        await cutting.cut_or_extract(session, plan)
         cuts += 1
-        state, budget = chat.state, chat.budget
+        state, budget = session.state, session.budget
         if policies.stretch(state, budget).holds(as_sent(state, budget)):
             break
         # The project file may have grown, or the window turned out smaller.
@@ -85,13 +93,12 @@ async def make(chat: Chat) -> bool:
             state, budget
         )
 
-    state, budget = chat.state, chat.budget
+    state, budget = session.state, session.budget
     ready = as_sent(state, budget)
     size = assemble(ready).raw_tokens
     if size > budget.raw:
-        _over_budget(chat, ready, budget.scaled(size))
-    if riders := ready.entries[-1].riders[len(state.entries[-1].riders) :]:
-        chat.append(Rode(state.entries[-1].number, riders))
+        _over_budget(session, ready, budget.scaled(size))
+    _attach_addenda(session, ready)
     return (
         bool(cuts)
         and state.setup.policy != "window"
@@ -99,9 +106,27 @@ async def make(chat: Chat) -> bool:
     )
 
 
-def _over_budget(chat: Chat, state: State, size: int) -> None:
-    require_fixed_fits(chat, state)
-    budget = chat.budget
+def _fits_by_bytes(session: Session, state: State) -> State | None:
+    """The state as it is sent, if its bytes show that no cut or reminder is due. It needs no table."""
+    setup, budget = state.setup, session.budget
+    if tokens.loaded() or setup.compact_every or setup.handoff_every or len(state.entries) > budget.raw:
+        return None
+    with tokens.by_bytes(1):
+        added = addenda(state, budget)
+        ready = with_addenda(state, added)
+        fits = assemble(ready).raw_tokens <= budget.raw * CUT_AT
+    return ready if fits and all(line.kind != "reminder" for line in added) else None
+
+
+def _attach_addenda(session: Session, ready: State) -> None:
+    last = session.state.entries[-1]
+    if added := ready.entries[-1].addenda[len(last.addenda) :]:
+        session.append(AddendaAttached(last.number, added))
+
+
+def _over_budget(session: Session, state: State, size: int) -> None:
+    require_fixed_fits(session, state)
+    budget = session.budget
     if not policies.stretch(state, budget).holds(state):
         cause = (
             "and the policy full never cuts" if state.setup.policy == "full" else "with nothing left to cut"
@@ -118,4 +143,4 @@ def _over_budget(chat: Chat, state: State, size: int) -> None:
     text = (
         f"Message {asking.number} is too large for the budget of {budget.tokens:,} tokens. It is sent whole."
     )
-    chat.notice(text, *offers, warning=True, once=True)
+    session.notice(text, *offers, warning=True, once=True)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxchat.chat import estimates
-from ctxchat.chat.calls import Call
-from ctxchat.chat.chat import Chat
-from ctxchat.chat.windows import learn_window
+from ctxchat.chat.client import ModelClient
+from ctxchat.chat.recorder import Call
+from ctxchat.chat.session import Session
 from ctxchat.context import cuts, labels, wording
 from ctxchat.context.assemble import assemble, entry_blocks, instruction
 from ctxchat.context.budget import budget_for
@@ -17,7 +17,8 @@ from ctxchat.conversation.request import Purpose, RequestRecord
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.reply import Reply
+from ctxchat.providers.faults import ProviderError
+from ctxchat.providers.reply import ReplyBuilder
 from ctxchat.text import counted, one_line
 
 _MOST_OVERFLOWS = 4
@@ -32,20 +33,20 @@ _REFUSAL = re.compile(
 class Summariser:
     """The calls behind one summary. It changes nothing, so cancelling it cuts nothing."""
 
-    def __init__(self, chat: Chat, plan: Plan, focus: str = "") -> None:
-        self._chat = chat
+    def __init__(self, session: Session, plan: Plan, focus: str = "") -> None:
+        self._session = session
         self._plan = plan
         self._focus = focus
-        self._state = chat.state
+        self._state = session.state
         self._purpose: Purpose = "handoff" if plan.kind == "reset" else "summary"
-        self._helper = chat.helper if chat.helper_summarises else None
+        self._helper = session.defaults.helper if session.defaults.helper_summarises else None
         # The same model, tools and thinking as the chat, or the prefix would not be the cached one.
-        self._setup = Setup(self._helper) if self._helper else replace(chat.setup, reply_tokens=None)
+        self._setup = Setup(self._helper) if self._helper else replace(session.setup, reply_tokens=None)
         self._squeeze = 1.0
 
     async def write(self) -> RequestRecord:
         """The record of the last call, with the whole summary as its answer."""
-        await self._chat.caller.model(self._setup.model)
+        await self._session.connect(self._setup.model)
         overflows = 0
         while True:
             try:
@@ -58,24 +59,24 @@ class Summariser:
                 if self._helper:
                     self._squeeze /= 2
                 else:
-                    learn_window(self._chat, error)
+                    learn_window(self._session, error)
 
     @property
     def _limit(self) -> int:
         """The raw tokens that one request may carry."""
-        chat = self._chat
+        session = self._session
         if not self._helper:
-            return chat.budget.raw
-        setup = replace(self._setup, budget=chat.budget.tokens)
-        budget = budget_for(setup, chat.services.profile(self._helper), chat.caller.scale(self._helper))
+            return session.budget.raw
+        setup = replace(self._setup, budget=session.budget.tokens)
+        budget = budget_for(setup, session.services.profile(self._helper), session.scale(self._helper))
         return int(budget.raw * self._squeeze)
 
     @property
     def _share(self) -> int:
-        return cuts.summary_share(self._state, self._chat.budget)
+        return cuts.summary_share(self._state, self._session.budget)
 
     def _instruction(self, until: str = "", *, whole: bool = False) -> Block:
-        words = max(15, cuts.summary_allowance(self._state, self._chat.budget) * 2 // 3)
+        words = max(15, cuts.summary_allowance(self._state, self._session.budget) * 2 // 3)
         if self._purpose == "handoff":
             return instruction(wording.handoff_instruction(words, focus=self._focus))
         merge = self._plan.merges or whole
@@ -118,7 +119,7 @@ class Summariser:
             records = []
             for index, chunk in enumerate(chunks):
                 part = f" part {index + 1} of {len(chunks)}" if len(chunks) > 1 else ""
-                self._chat.status(
+                self._session.status(
                     f"{'Merging summaries' if level else 'Summarising'}{part}", index / len(chunks)
                 )
                 working_set = WorkingSet((Block("attachment", "user", chunk, count(chunk) + 1), ask))
@@ -133,8 +134,8 @@ class Summariser:
 
     async def _agree(self, chunks: Sequence[str], ask: Block) -> None:
         tokens = sum(count(chunk) + ask.tokens for chunk in chunks)
-        output = len(chunks) * cuts.summary_allowance(self._state, self._chat.budget)
-        price = labels.cost(estimates.price(self._chat, self._setup.model, tokens, output=output))
+        output = len(chunks) * cuts.summary_allowance(self._state, self._session.budget)
+        price = labels.cost(estimates.price(self._session, self._setup.model, tokens, output=output))
         why = (
             f"{self._helper.name} writes the summary"
             if self._helper
@@ -145,24 +146,25 @@ class Summariser:
             f" {price})."
         )
         if len(chunks) <= _UNASKED_CHUNKS:
-            self._chat.notice(text)
-        elif not await self._chat.host.confirm(text):
+            self._session.notice(text)
+        elif not await self._session.host.confirm(text):
             raise CtxchatError("declined", "The summary was declined.")
 
     async def _ask(self, working_set: WorkingSet, most: int, *, part: bool = False) -> RequestRecord:
-        chat = self._chat
-        replaced = None if part or self._plan.sheds_head else cuts.freed(self._state, self._plan, chat.budget)
+        session = self._session
+        replaced = (
+            None if part or self._plan.sheds_head else cuts.freed(self._state, self._plan, session.budget)
+        )
         if not part:
-            chat.status("Writing a handoff note" if self._purpose == "handoff" else "Summarising")
-        call = Call(self._purpose, self._setup, working_set, chat.budget.tokens)
-        call.objection = lambda reply: _objection(reply, most, replaced)
-        record = await chat.caller.make(call)
+            session.status("Writing a handoff note" if self._purpose == "handoff" else "Summarising")
+        call = Call(self._purpose, self._setup, working_set)
+        record = await ModelClient(session).send(call, lambda reply: _objection(reply, most, replaced))
         if record.error:
             raise CtxchatError("summary_failed", record.error)
         return record
 
 
-def _objection(reply: Reply, most: int, replaced: int | None) -> str:
+def _objection(reply: ReplyBuilder, most: int, replaced: int | None) -> str:
     text = reply.text.strip()
     if reply.ending == "refused" or (len(text) < 300 and _REFUSAL.match(text.replace("’", "'"))):
         return "The model refused to summarise."
@@ -199,3 +201,18 @@ def _chunks(texts: Sequence[str], size: int) -> list[str]:
             chunks[-1].append(piece)
             used += count(piece) + 1
     return ["\n\n".join(chunk) for chunk in chunks]
+
+
+def learn_window(session: Session, error: CtxchatError) -> None:
+    """Take the window from the server's refusal of the last request, or else guess it from its size."""
+    sent = (session.parent or session).calls[-1].tokens
+    window, counted = (
+        (error.window, error.prompt_tokens) if isinstance(error, ProviderError) else (None, None)
+    )
+    if window:
+        # The server's tokens may be dearer than ours, and a refused request teaches no correction.
+        session.configure(learnt_window=max(64, int(window * min(1.0, sent / (counted or sent)))))
+    if not window or session.budget.tokens >= sent:
+        session.configure(learnt_window=max(64, int(sent * 0.75)))
+    told = f"a window of {window:,} tokens" if window else "a smaller window than was thought"
+    session.notice(f"The server has {told}. The budget is now {session.budget.tokens:,}.", warning=True)

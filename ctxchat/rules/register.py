@@ -1,0 +1,103 @@
+"""The register: a chat's rules as a value. Each change comes back as the rules to store."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ctxchat.conversation.rule import CheckResult, Origin, Rule
+from ctxchat.errors import CtxchatError, UsageError
+from ctxchat.rules import conflicts
+from ctxchat.rules.checks import checks_of, judge
+from ctxchat.rules.detect import DetectedRule
+from ctxchat.text import one_line, squeezed
+
+LONGEST_RULE = 100_000  # characters
+_MOST_SUGGESTED = 100  # Past this a suggestion must beat the weakest, so a long chat's register stays small.
+
+
+@dataclass(frozen=True)
+class Register:
+    rules: tuple[Rule, ...]
+    next_id: int  # Other branches have rules too, and no number is used twice.
+
+    def __getitem__(self, id: int) -> Rule:
+        if rule := next((rule for rule in self.rules if rule.id == id), None):
+            return rule
+        raise CtxchatError("not_found", f"There is no rule {id}. /rules lists them.")
+
+    def pinned(self, rule: Rule) -> Rule:
+        """A rule that has no id yet, as it is once pinned. The same words again are the same rule."""
+        text = _words(rule.text)
+        key = _key(text)
+        if old := next((old for old in self.rules if _key(old.text) == key), None):
+            rule = replace(
+                old,
+                text=text,
+                status="pinned",
+                origin=rule.origin,
+                enforced=old.enforced or rule.enforced,
+                checks=old.checks if rule.checks is None else rule.checks,
+                guards=rule.guards or old.guards,
+            )
+        else:
+            rule = replace(rule, id=self.next_id, text=text)
+        if rule.enforced and not checks_of(rule):
+            raise UsageError(
+                f'No check follows from "{one_line(rule.text, 60)}", so it cannot be enforced. '
+                "Word it more plainly, or pin it and set one with /rules check."
+            )
+        return rule
+
+    def reworded(self, id: int, text: str) -> Rule:
+        text = _words(text)
+        return replace(self[id], text=text, status="pinned", origin="typed", source=None, category=None)
+
+    def adopted(self, found: DetectedRule, source: int, origin: Origin) -> list[Rule]:
+        """What finding a rule in message `source` changes: nothing, or last of all that rule."""
+        key = _key(found.text)
+
+        def is_same(rule: Rule) -> bool:
+            words = _key(rule.text)
+            return words == key or (rule.source == source and (key in words or words in key))
+
+        old = next(filter(is_same, self.rules), None)
+        # A known rule can be promoted. One that was removed returns only if the user says it anew.
+        if old and not (old.status == "suggested" and found.pinned if old.active else origin == "detected"):
+            return []
+        rule = replace(
+            old or Rule(self.next_id, found.text),
+            text=found.text,
+            status="pinned" if found.pinned else "suggested",
+            origin=origin,
+            category=found.category,
+            source=source,
+            confidence=round(found.confidence, 2),
+        )
+        suggested = [each for each in self.rules if each.status == "suggested"]
+        if found.pinned or len(suggested) < _MOST_SUGGESTED:
+            return [rule]
+        weakest = min(suggested, key=lambda each: each.confidence)
+        return [replace(weakest, status="dismissed"), rule] if rule.confidence > weakest.confidence else []
+
+    def contradicted_by(self, rule: Rule) -> list[Rule]:
+        return conflicts.contradicted(rule.text, [r for r in self.rules if r.active and r.id != rule.id])
+
+
+def check_reply(rules: Iterable[Rule], text: str) -> tuple[tuple[CheckResult, ...], list[str]]:
+    """How a reply fares against each rule that has a check, and why any check could not finish."""
+    marks, failures = [], []
+    for rule in rules:
+        try:
+            marks.append(judge(rule, text))
+        except CtxchatError as error:
+            failures.append(f"Rule {rule.id} was not checked. {error.message}")
+    return tuple(filter(None, marks)), failures
+
+
+def _key(text: str) -> str:
+    return squeezed(text).rstrip(".!。")
+
+
+def _words(text: str) -> str:
+    if not text.strip() or len(text) > LONGEST_RULE:
+        raise UsageError(f"A rule needs some words, and at most {LONGEST_RULE:,} characters.")
+    return text.strip()
