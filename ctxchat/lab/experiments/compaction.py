@@ -17,7 +17,7 @@ from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.errors import CtxchatError
 from ctxchat.lab import filler
 from ctxchat.lab.bench import Bench
-from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Trial, Turn, left_out, size
+from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Trial, Turn, known, left_out, size
 from ctxchat.lab.scores import Cell, Chart, Tally
 from ctxchat.lab.verdict import Verdict, passes
 from ctxchat.text import squeezed
@@ -56,6 +56,15 @@ class CompactionItems(Items):
     probe: str
     dates: tuple[tuple[str, str], ...]  # a sentence, and the part of it that must survive
     constraints: tuple[Constraint, ...]
+    conditions: tuple[str, ...] = ()  # those to run beside the plain summary and the controls; none is all
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        known(self.conditions, (*CUTS, "dates"))
+
+    def runs(self, condition: str) -> bool:
+        always = (WHOLE, "plain summary", STAPLED, ABSENT)
+        return not self.conditions or condition in (*self.conditions, *always)
 
 
 @dataclass(frozen=True)
@@ -83,11 +92,14 @@ def design(items: CompactionItems, ground: Ground) -> Design:
     for length in lengths:
         for number in range(items.trials):
             case = _case(items, ground, length, len(trials))
-            conditions = (WHOLE, *CUTS, STAPLED, ABSENT)
+            conditions = [each for each in (WHOLE, *CUTS, STAPLED, ABSENT) if items.runs(each)]
             cells = [cell for each in conditions for cell in (*case.cells(each), Cell(OBEYED.key, each))]
-            cells += [Cell(DATES.key, "not told to"), Cell(DATES.key, "told to")]
+            cells += [Cell(DATES.key, "not told to"), Cell(DATES.key, "told to")] * items.runs("dates")
             whole, summary = size(turns=case.turns), 2 * items.reply
-            load = Load(10, 4 * whole + whole // 3 + 5 * (summary + 400), 3 * summary + 70, 3 * whole)
+            written = 1 + items.runs("dates") + items.runs("rule-aware summary")
+            probes = len(conditions)
+            read = (written + 1) * whole + (probes - 1) * (summary + 400)
+            load = Load(written + probes, read, written * summary + 10 * probes, written * whole)
             label = f"{case.constraint.category}, {case.position}, {length:,} tokens, trial {number + 1}"
             trials.append(Trial(label, cells, load, partial(_run, items, case)))
     about = (
@@ -122,9 +134,12 @@ async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
     plan = plan_compaction(session.state, RECENT_TURNS)
     # The calls that read the whole chat come first, while it is cached.
     plain = await _summary(bench, plan, items.plain)
-    _score_dates(items, bench, plain, "not told to")
-    _score_dates(items, bench, await _summary(bench, plan, f"{items.plain} {items.dated}"), "told to")
-    aware = await _summary(bench, plan, f"{items.plain} {items.aware}")
+    aware = None
+    if items.runs("dates"):
+        _score_dates(items, bench, plain, "not told to")
+        _score_dates(items, bench, await _summary(bench, plan, f"{items.plain} {items.dated}"), "told to")
+    if items.runs("rule-aware summary"):
+        aware = await _summary(bench, plan, f"{items.plain} {items.aware}")
     await _probe(items, case, bench, WHOLE)
     bench.back(start)
     every = turns(session.state.entries)
@@ -138,6 +153,8 @@ async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
         "register": (plan, plain),
     }
     for condition, (cut, summary) in cuts.items():
+        if not items.runs(condition):
+            continue
         bench.back(start)
         if condition == "register":
             session.configure(bare=False, remind="auto")
