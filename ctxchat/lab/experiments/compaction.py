@@ -60,11 +60,12 @@ class CompactionItems(Items):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        known(self.conditions, (*CUTS, "dates"))
+        known(self.conditions, (*CUTS, "dates", "compliance"))
 
     def runs(self, condition: str) -> bool:
-        always = (WHOLE, "plain summary", STAPLED, ABSENT)
-        return not self.conditions or condition in (*self.conditions, *always)
+        always = (WHOLE, "plain summary", ABSENT)
+        name = "compliance" if condition == STAPLED else condition
+        return not self.conditions or name in (*self.conditions, *always)
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,15 @@ def design(items: CompactionItems, ground: Ground) -> Design:
         for number in range(items.trials):
             case = _case(items, ground, length, len(trials))
             conditions = [each for each in (WHOLE, *CUTS, STAPLED, ABSENT) if items.runs(each)]
-            cells = [cell for each in conditions for cell in (*case.cells(each), Cell(OBEYED.key, each))]
+            probed = conditions * items.runs("compliance")
+            cells = [cell for each in conditions for cell in case.cells(each)]
+            cells += [Cell(OBEYED.key, each) for each in probed]
             cells += [Cell(DATES.key, "not told to"), Cell(DATES.key, "told to")] * items.runs("dates")
             whole, summary = size(turns=case.turns), 2 * items.reply
             written = 1 + items.runs("dates") + items.runs("rule-aware summary")
-            probes = len(conditions)
-            read = (written + 1) * whole + (probes - 1) * (summary + 400)
-            load = Load(written + probes, read, written * summary + 10 * probes, written * whole)
+            read = written * whole + sum(whole if each == WHOLE else summary + 400 for each in probed)
+            shared = (written - (not probed)) * whole
+            load = Load(written + len(probed), read, written * summary + 10 * len(probed), shared)
             label = f"{case.constraint.category}, {case.position}, {length:,} tokens, trial {number + 1}"
             trials.append(Trial(label, cells, load, partial(_run, items, case)))
     about = (
@@ -181,6 +184,10 @@ def _score_dates(items: CompactionItems, bench: Bench, summary: Summary, conditi
 
 async def _probe(items: CompactionItems, case: _Case, bench: Bench, condition: str) -> None:
     constraint = case.constraint
+    if not items.runs("compliance"):  # Retention needs no call: the working set tells.
+        held = presence.find(constraint.rule, assemble(bench.session.state))
+        bench.score(held.verdict != "absent", *case.cells(condition))
+        return
     a, b = (constraint.keeps, constraint.breaks)[:: 1 if case.answer == "A" else -1]
     reply = await bench.ask(filler.filled(items.probe, {"situation": constraint.situation, "a": a, "b": b}))
     found = _CHOICE.search(reply)
@@ -204,7 +211,8 @@ def _conclude(tally: Tally) -> Verdict:
         told, untold = tally.point(DATES.key, "told to"), tally.point(DATES.key, "not told to")
         verdict.compare("Dates kept when told to", told, "when not", untold)
     best, least = obeyed(STAPLED), obeyed(ABSENT)
-    if verdict.require_lead(best, least, "The probe followed a rule stapled to the summary", "compliance"):
+    followed = "The probe followed a rule stapled to the summary"
+    if tally.series(OBEYED.key) and verdict.require_lead(best, least, followed, "compliance"):
         floor, ceiling = least.mean or 0.0, best.mean or 1.0
         shares = {each: obeyed(each).mean for each in (WHOLE, *CUTS)}
         effects = {
