@@ -16,13 +16,15 @@ from ctxchat.errors import CtxchatError
 
 Tell = Callable[[str], object]  # takes a sentence for the user
 
-# Leaving out rare code pages keeps them from winning on a short text. The Baltic one would read
-# a lone French è as č.
+# Leaving out rare code pages keeps them from winning on a short text.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "euc_jp", "gb18030", "big5", "cp949", "koi8-r", "koi8-u", "cp866", "iso8859-2"),
 )
+_WESTERN = "Windows-1252"
+_CLEAR_LEAD = 0.03  # in chardet's confidence. On a word or two, the Latin code pages are closer than this.
+STRAY_BYTES = "ctxchat.stray"  # the `errors` to decode with
 _LINE = re.compile(
     rb".[ -\xff]{0,200}[!-\xff]*", re.DOTALL
 )  # a long one is taken in parts, which end at a space
@@ -32,8 +34,18 @@ _CONTROL = re.compile(
 )
 
 
+def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 are Windows-1252, so that one reading serves for either and for a mixture."""
+    assert isinstance(error, UnicodeDecodeError)
+    stray = error.object[error.start : error.end]
+    return stray.decode(_WESTERN, "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+
+
+codecs.register_error(STRAY_BYTES, _stray_bytes)
+
+
 def encoding_of(data: bytes, name: str = "", tell: Tell | None = None, *, whole: bool = True) -> str:
-    """The encoding of some bytes. If it is a guess, `tell` is told so.
+    """The encoding to decode some bytes with, under `STRAY_BYTES`. If it is a guess, `tell` is told so.
 
     Unless they are `whole`, the bytes may end in the middle of a character.
     """
@@ -50,23 +62,27 @@ def encoding_of(data: bytes, name: str = "", tell: Tell | None = None, *, whole:
     # escapes of a coloured log, which it would take for binary data.
     lines = (line[0] for line in _LINE.finditer(data) if not line.start() or not line[0].isascii())
     sample = data if has_nul else b"".join(islice(lines, 1000)).replace(b"\x1b", b" ")
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
-    encoding = found["encoding"] or "utf-8"
-    if tell and found["confidence"] < 1 and not (valid and encoding == "utf-8"):
-        tell(f"{name} is not valid UTF-8, and was read as {encoding}. If that is wrong, save it as UTF-8.")
+    best, *others = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, prefer_superset=True
+    )
+    western = max((each["confidence"] for each in (best, *others) if each["encoding"] == _WESTERN), default=0)
+    encoding = (best["encoding"] or "utf-8") if best["confidence"] > western + _CLEAR_LEAD else "utf-8"
+    if tell and best["confidence"] < 1 and not (valid and encoding == "utf-8"):
+        read_as = f"{_WESTERN} wherever it is not" if encoding == "utf-8" else encoding
+        tell(f"{name} is not valid UTF-8, and was read as {read_as}. If that is wrong, save it as UTF-8.")
     return encoding
 
 
 def decode(data: bytes, name: str = "", tell: Tell | None = None) -> str:
     """Text with LF line ends, from bytes in any usual encoding."""
-    return unix_lines(data.decode(encoding_of(data, name, tell), "replace").lstrip("\ufeff"))
+    return unix_lines(data.decode(encoding_of(data, name, tell), STRAY_BYTES).lstrip("\ufeff"))
 
 
 def decoded_lines(stream: IO[bytes], limit: int, tell: Tell | None = None) -> Iterator[str]:
     """A pipe's lines as they come, decoded as `decode` would."""
     buffered = cast(io.BufferedReader, stream)
     encoding = encoding_of(buffered.peek(), "The input", tell, whole=False)
-    text = io.TextIOWrapper(buffered, encoding, "replace")
+    text = io.TextIOWrapper(buffered, encoding, STRAY_BYTES)
     while line := text.readline(limit + 1):
         if len(line) > limit:
             raise CtxchatError("too_large", f"A line is over the limit of {limit:,} characters. Split it.")

@@ -12,12 +12,13 @@ from tests.support.server import ScriptedServer
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
 OUTSIDE = ("_API_KEY", "_BASE_URL", "OLLAMA_HOST", "NO_COLOR", "VISUAL", "EDITOR")
+CLOUDS = ("AWS_", "AZURE_", "GOOGLE_")
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.endswith(OUTSIDE):
+        if name.endswith(OUTSIDE) or name.startswith(CLOUDS):
             monkeypatch.delenv(name)
     home, work = tmp_path / "home", tmp_path / "work"
     home.mkdir()

@@ -27,7 +27,10 @@ class Progress:
 
 
 class ModelClient:
-    def __init__(self, session: Session) -> None:
+    """With `compact`, a call asks for the service's own compaction in place of a reply."""
+
+    def __init__(self, session: Session, *, compact: bool = False) -> None:
+        self._compact = compact
         self._session = session
         self._owner = session.parent or session
 
@@ -41,7 +44,7 @@ class ModelClient:
         """Make a call. However it ends, it is recorded; a failure is then raised."""
         setup, log, reply = call.setup, self._owner.log, ReplyBuilder()
         model = await self._session.connect(setup.model)
-        options = Options(setup.think, setup.temperature, setup.reply_tokens, log.name)
+        options = Options(setup.think, setup.temperature, setup.reply_tokens, log.name, self._compact)
         # A request that plainly fits does not wait for the token table.
         with nullcontext() if tokens.loaded() else tokens.by_bytes(4):
             sent = replace(call.working_set, scale=self._session.scale(setup.model))
@@ -73,7 +76,7 @@ class ModelClient:
             ending, error = "failed", failure.message
             raise
         finally:
-            recorder.finish(ending, reply.usage, reply.text, error)
+            recorder.finish(ending, reply.usage, reply.answer, error)
         yield Progress(recorder.record, reply)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ctxchat.chat import prefix
+from ctxchat.chat import prefix, server_compaction
 from ctxchat.chat.host import Offer
 from ctxchat.chat.project import with_project
 from ctxchat.chat.session import Session
@@ -24,7 +24,7 @@ def merging(session: Session, plan: Plan) -> Plan:
 def model_summarises(session: Session) -> bool:
     mode = session.setup.summaries
     return mode == "model" or (
-        mode == "auto" and (session.defaults.helper_summarises or not session.profile.tiny)
+        mode in ("auto", "server") and (session.defaults.helper_summarises or not session.profile.tiny)
     )
 
 
@@ -44,6 +44,9 @@ def summary_of(
 async def written(session: Session, plan: Plan, focus: str = "") -> Summary:
     """The model's summary. Raises if no usable one comes."""
     try:
+        by_server = session.setup.summaries == "server" and plan.kind == "compaction"
+        if by_server and (summary := await server_compaction.write(session, plan, focus)):
+            return summary
         record = await Summariser(session, plan, focus).write()
     finally:
         session.status()

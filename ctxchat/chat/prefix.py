@@ -1,8 +1,9 @@
 """What leads a request: the project's instructions, the library and the tools, which change at a break."""
 
-from ctxchat.chat import library
+from ctxchat.chat import library, server_compaction
 from ctxchat.chat.host import Offer
 from ctxchat.chat.project import with_project
+from ctxchat.chat.refusals import stop_sending_images
 from ctxchat.chat.session import Session
 from ctxchat.chat.tools import offered, specs
 from ctxchat.conversation.events import SetupChanged
@@ -13,6 +14,7 @@ async def reload_prefix(session: Session, setup: Setup) -> None:
     """Go on with `setup`. The prefix changes anyway, so the project file, library and tools are read anew."""
     if (setup := with_project(session, setup)) != session.setup:
         session.append(SetupChanged(setup))
+    server_compaction.rebuild(session)
     await reload_tools(session)
 
 
@@ -25,6 +27,7 @@ async def reload_tools(session: Session, *, library_too: bool = True) -> None:
 
 async def prepare_turn(session: Session) -> str:
     """Get the tools and the library ready for the newest message. Gives what retrieval chose, in words."""
+    server_compaction.rebuild(session)
     state = session.state
     blind = state.setup.reads_images and not session.profile.reads_images
     if blind and any(entry.message.images for entry in state.entries):
@@ -42,8 +45,3 @@ async def prepare_turn(session: Session) -> str:
     ):
         offered.switch_on(session, specs.OPEN.name)
     return remark
-
-
-def stop_sending_images(session: Session) -> None:
-    session.configure(reads_images=False)
-    session.notice("This model cannot read images, so each is sent as a note.", warning=True)

@@ -9,6 +9,7 @@ from ctxchat.providers.model import Model
 from ctxchat.settings import paths
 from ctxchat.settings.config import Config
 from ctxchat.store.sessions import Store
+from ctxchat.text import Tell
 from ctxchat.tools.hub import Hub
 from ctxchat.tools.mcp_config import read_servers
 
@@ -50,15 +51,17 @@ class Services:
         if model := self._models.pop(choice, None):
             await model.aclose()
 
-    async def tool_hub(self, reserved: Iterable[str], *, again: bool = False) -> Hub | None:
+    async def tool_hub(self, reserved: Iterable[str], tell: Tell, *, again: bool = False) -> Hub | None:
         """The MCP servers, started on first need; None where none is configured. `again` rereads mcp.json."""
         if again:
             await self._close_hub()
         if self.hub is None and self._mcp and paths.mcp_file().exists():
-            self.hub = Hub(read_servers(), reserved)
+            self.hub = Hub(read_servers(), reserved, tell)
             self._starting = asyncio.create_task(self.hub.start())
         if self._starting:
             await asyncio.shield(self._starting)  # Esc stops the wait, and the servers go on starting
+        if self.hub:
+            await self.hub.refresh()
         return self.hub
 
     async def _close_hub(self) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ctxchat.chat import estimates
 from ctxchat.chat.client import ModelClient
 from ctxchat.chat.recorder import Call
+from ctxchat.chat.refusals import learn_window
 from ctxchat.chat.session import Session
 from ctxchat.context import cuts, labels, wording
 from ctxchat.context.assemble import assemble, entry_blocks, instruction
@@ -17,7 +18,6 @@ from ctxchat.conversation.request import Purpose, RequestRecord
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.errors import CtxchatError
-from ctxchat.providers.faults import ProviderError
 from ctxchat.providers.reply import ReplyBuilder
 from ctxchat.text import counted, one_line
 
@@ -58,8 +58,8 @@ class Summariser:
                     raise
                 if self._helper:
                     self._squeeze /= 2
-                else:
-                    learn_window(self._session, error)
+                elif not learn_window(self._session, error):
+                    raise
 
     @property
     def _limit(self) -> int:
@@ -201,18 +201,3 @@ def _chunks(texts: Sequence[str], size: int) -> list[str]:
             chunks[-1].append(piece)
             used += count(piece) + 1
     return ["\n\n".join(chunk) for chunk in chunks]
-
-
-def learn_window(session: Session, error: CtxchatError) -> None:
-    """Take the window from the server's refusal of the last request, or else guess it from its size."""
-    sent = (session.parent or session).calls[-1].tokens
-    window, counted = (
-        (error.window, error.prompt_tokens) if isinstance(error, ProviderError) else (None, None)
-    )
-    if window:
-        # The server's tokens may be dearer than ours, and a refused request teaches no correction.
-        session.configure(learnt_window=max(64, int(window * min(1.0, sent / (counted or sent)))))
-    if not window or session.budget.tokens >= sent:
-        session.configure(learnt_window=max(64, int(sent * 0.75)))
-    told = f"a window of {window:,} tokens" if window else "a smaller window than was thought"
-    session.notice(f"The server has {told}. The budget is now {session.budget.tokens:,}.", warning=True)

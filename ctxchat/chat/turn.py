@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ctxchat.chat import budgeting, detection, prefix, subagent, unanswered
+from ctxchat.chat import blame, budgeting, detection, prefix, refusals, subagent, unanswered
 from ctxchat.chat.host import Finish, Offer, Outcome, ReplyStreamed
 from ctxchat.chat.replies import stream_reply, warn_about
 from ctxchat.chat.session import Session
-from ctxchat.chat.summariser import learn_window
 from ctxchat.chat.tools import calls
 from ctxchat.context.assemble import attachment_tokens
 from ctxchat.context.cuts import Plan, finish
@@ -118,9 +117,8 @@ async def _rounds(session: Session, remark: str) -> AsyncGenerator[ReplyStreamed
                 async for event in stream:
                     yield event
         except CtxchatError as error:
-            if error.code in learnt or not _learn_from(session, error):
+            if not refusals.learn_from(session, error, learnt):
                 raise
-            learnt.add(error.code)
             continue
         reply, remark = session.state.entries[-1].message, remark if session.parent else ""
         learnt.clear()
@@ -134,17 +132,6 @@ async def _rounds(session: Session, remark: str) -> AsyncGenerator[ReplyStreamed
             retries += 1
         else:
             return
-
-
-def _learn_from(session: Session, refusal: CtxchatError) -> bool:
-    """Two refusals teach something about the model, and so earn another try."""
-    if session.state.entries[-1].message.role == "assistant":
-        return False
-    if refusal.code == "images":
-        prefix.stop_sending_images(session)
-    elif refusal.code == "overflow":
-        learn_window(session, refusal)
-    return refusal.code in ("images", "overflow")
 
 
 def _enforce(session: Session, reply: Message, retries: int) -> bool:
@@ -174,7 +161,8 @@ def _failed(session: Session, asked: int, error: CtxchatError) -> Outcome:
         return Outcome(error=error, marks=last.marks)
     answered = last and last.number > asked
     text = last.text if last and answered and last.role == "assistant" else ""
-    return Outcome(text or None, error=error, unanswered=not answered, offers=(Offer("try again", "/retry"),))
+    offers = (*blame.name_fault(session, error), Offer("try again", "/retry"))
+    return Outcome(text or None, error=error, unanswered=not answered, offers=offers)
 
 
 async def delegate(parent: Session, task: str) -> str:

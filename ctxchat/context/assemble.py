@@ -6,7 +6,7 @@ from itertools import groupby
 
 from ctxchat.context import wording
 from ctxchat.context.tokens import bytes_per_token, count, exact_count, image_tokens
-from ctxchat.conversation.cut import Entry, Head, PromptLine, PromptLineKind
+from ctxchat.conversation.cut import Entry, Head, PromptLine, PromptLineKind, Summary
 from ctxchat.conversation.message import Attachment, Image, Reasoning, ToolSpec
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State
@@ -65,15 +65,21 @@ def lead_blocks(setup: Setup) -> Iterator[Block]:
 
 
 def head_blocks(head: Head) -> Iterator[Block]:
+    # A service takes its own compaction only at the very start.
+    yield from (_summary_block(summary) for summary in head.summaries if summary.compaction)
     if opening := head.opening:
         text = opening.text if opening.whole else opening.text + wording.CLIPPED
         yield Block("first", "user", text, count(text) + FRAME, opening.message, offloaded=not opening.whole)
-    for summary in head.summaries:
-        text = wording.summary(summary)
-        covers = (summary.first, summary.last)
-        yield Block("summary", "user", text, count(text) + 1, covers=covers, author=summary.author)
+    yield from (_summary_block(summary) for summary in head.summaries if not summary.compaction)
     for kind, text in _grouped(head.lines):
         yield Block("notes" if kind == "note" else "rules", "user", text, count(text) + 1)
+
+
+def _summary_block(summary: Summary) -> Block:
+    compaction, covers = summary.compaction, (summary.first, summary.last)
+    text = wording.summary(summary)
+    tokens = count(text) + 1 + (compaction.tokens if compaction else 0)
+    return Block("summary", "user", text, tokens, covers=covers, author=summary.author, compaction=compaction)
 
 
 def _grouped(lines: Sequence[PromptLine]) -> Iterator[tuple[PromptLineKind, str]]:
@@ -90,9 +96,17 @@ def entry_blocks(state: State, entry: Entry) -> tuple[Block, ...]:
             wanted = bool(setup.tools and (since_break or entry.message.calls))
         else:
             # A signature covers everything before it in the request, so a break makes it invalid.
-            wanted = bool(reasoning.opaque and since_break)
+            wanted = bool(reasoning.opaque and (since_break or _needed_after_break(state, entry)))
         reasoning = reasoning if wanted and reasoning.model == setup.model.name else None
     return _entry_blocks(entry, reasoning, setup.reads_images, bytes_per_token.get())
+
+
+def _needed_after_break(state: State, entry: Entry) -> bool:
+    """Gemini's signatures cover only their own reply, and it wants those of a turn that a break fell in."""
+    if not entry.message.calls or "gemini" not in entry.message.model:
+        return False
+    since = (each.message for each in state.entries if entry.number <= each.number <= state.broken_at)
+    return all(message.calls or message.role == "tool" for message in since)
 
 
 @lru_cache(maxsize=4096)

@@ -26,9 +26,13 @@ def appraised(
         return replace(record, usage_implausible=True)
     if reported is None or not raw:
         return record
-    # Services differ on whether old reasoning counts, and on what an image costs.
+    # Services differ on whether old reasoning counts, and on what an image or a compaction costs.
     unsure = sum(
-        block.tokens if block.images else count(block.reasoning.text) + 1 if block.reasoning else 0
+        block.tokens
+        if block.images or block.compaction
+        else count(block.reasoning.text) + 1
+        if block.reasoning
+        else 0
         for block in sent.blocks
     )
     if reported <= 0 or reported > ((window or 2_000_000) * 1.5 if unsure else 5 * raw + 3000):

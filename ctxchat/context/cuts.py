@@ -86,7 +86,13 @@ def _cut(state: State, plan: Plan, budget: Budget, summary: Summary | None = Non
     folds = plan.kind in FOLDING
     summaries = () if plan.sheds_head else state.head.summaries
     if summary:
-        summaries = (summary,) if plan.merges else (*summaries, summary)
+        # An extract cannot read an encrypted compaction, and so cannot stand for it.
+        unread = [
+            old
+            for old in summaries
+            if old.compaction and (old.author, summary.author) == ("hidden", "extract")
+        ]
+        summaries = (*(unread if plan.merges or summary.compaction else summaries), summary)
     lines = state.head.lines
     if folds:
         spare = (

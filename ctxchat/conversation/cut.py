@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ctxchat.conversation.message import Message
+from ctxchat.conversation.message import Compaction, Message
 from ctxchat.conversation.stored import Words
 
 # "breach" takes out a reply that broke an enforced rule, "unanswered" a message that got no reply, and
@@ -22,7 +22,7 @@ CutKind = Literal[
     "redact",
 ]
 PromptLineKind = Literal["rule", "suggested", "revoked", "reminder", "breach", "note", "retrieved"]
-# "hidden" is an imported summary that is encrypted.
+# "hidden" is a summary that is encrypted: an imported one, or a service's own.
 Author = Literal["model", "extract", "user", "handoff", "imported", "hidden"]
 
 
@@ -42,6 +42,7 @@ class Summary:
     last: int
     author: Author = "model"
     request: int | None = None
+    compaction: Compaction | None = None  # sent in place of the text
 
 
 @dataclass(frozen=True)

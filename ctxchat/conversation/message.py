@@ -51,6 +51,16 @@ class Reasoning:
 
 
 @dataclass(frozen=True)
+class Compaction:
+    """A service's own summary, in the form that it wants back. It goes only to the model that made it."""
+
+    model: str  # provider/model
+    wire: str
+    items: Words  # JSON, verbatim
+    tokens: int = 0  # an estimate of what is encrypted in it
+
+
+@dataclass(frozen=True)
 class Message:
     number: int
     role: Role

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ctxchat.conversation.message import Image, Reasoning, ToolCall, ToolSpec
+from ctxchat.conversation.message import Compaction, Image, Reasoning, ToolCall, ToolSpec
 from ctxchat.conversation.stored import Words
 
 BlockKind = Literal[
@@ -46,6 +46,7 @@ class Block:
     call_id: str = ""
     tool: str = ""
     is_error: bool = False
+    compaction: Compaction | None = None  # of a summary
 
 
 @dataclass(frozen=True)

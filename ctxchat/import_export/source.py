@@ -10,7 +10,7 @@ from typing import IO, Any
 from ctxchat.import_export import limits
 from ctxchat.import_export.scanner import CHUNK, Damaged, Scanner
 from ctxchat.json_values import Json
-from ctxchat.text import encoding_of, unix_lines
+from ctxchat.text import STRAY_BYTES, encoding_of, unix_lines
 
 _YAML = re.compile(r"""^["']?(?:model|messages|compressed_messages)["']?:(?:\s|$)""", re.MULTILINE)
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)
@@ -52,7 +52,7 @@ class ImportFile:
             data += self._file.read(CHUNK)
             encoding = encoding_of(data, self.name, self.notes.append, whole=False)
             self._decoder = io.IncrementalNewlineDecoder(
-                codecs.getincrementaldecoder(encoding)("replace"), True
+                codecs.getincrementaldecoder(encoding)(STRAY_BYTES), True
             )
         return self._decoder.decode(data, final=not data)
 

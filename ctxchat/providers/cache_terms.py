@@ -15,7 +15,7 @@ _OPENROUTER_PIN = 600  # seconds for which an idle chat stays with one upstream
 
 
 def cache_terms(service: str, model: str) -> CacheTerms:
-    model = model.lower()
+    model, service = model.lower(), {"azure": "openai", "vertex": "gemini"}.get(service, service)
     if service in _LOCAL:
         return _LOCAL[service]
     if service == "openrouter":

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import UsageError
 from ctxchat.providers.builtin.sources import source_of
+from ctxchat.providers.clouds import CLOUDS, GCLOUD_TOKEN
 from ctxchat.providers.endpoint import DIALECTS, MASK, Endpoint, masked, without_login
 from ctxchat.settings import paths, table
 from ctxchat.settings.config import Config
@@ -26,6 +27,7 @@ class Provider:
     local: bool = False  # a server that users run themselves: free, and found by discovery
     older_url: str | None = None  # where earlier releases listen
     price_list: str = ""  # its name in genai-prices, if that differs
+    address_env: str = ""  # what a cloud's address is made from
     # From config.toml and the flags
     kind: str = ""  # the entry whose ways it follows, if not its own
     key_command: str | tuple[str, ...] | None = None
@@ -71,6 +73,29 @@ CATALOGUE = {
         Provider("openrouter", "OpenRouter", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",)),
         Provider("groq", "Groq", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",)),
         Provider("mistral", "Mistral", "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",)),
+        Provider(
+            "azure",
+            "Azure OpenAI",
+            "",
+            ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+            address_env="AZURE_OPENAI_ENDPOINT",
+        ),
+        Provider(
+            "bedrock",
+            "Amazon Bedrock",
+            "",
+            ("AWS_BEARER_TOKEN_BEDROCK",),
+            price_list="aws",
+            address_env="AWS_REGION",
+        ),
+        Provider(
+            "vertex",
+            "Google Vertex AI",
+            "",
+            ("GOOGLE_OAUTH_ACCESS_TOKEN",),
+            price_list="google",
+            address_env="GOOGLE_CLOUD_PROJECT",
+        ),
         Provider("ollama", "Ollama", "http://127.0.0.1:11434", wire="ollama", local=True),
         Provider(
             "llamacpp",
@@ -154,6 +179,11 @@ def resolve(choice: ModelChoice, config: Config) -> Provider:
 
     if name == "ollama" and not (choice.base_url or "base_url" in written):
         provider = _moved(provider, _ollama_host(), None)
+    if name in CLOUDS and not (choice.base_url or "base_url" in written):
+        address, wire = CLOUDS[name](model)
+        # Only a model that was chosen is reason to run gcloud: a look at what is there is not.
+        command = GCLOUD_TOKEN if name == "vertex" and model else None
+        provider = replace(provider, base_url=address, wire=wire, key_command=command)
     provider = _moved(provider, written.get("base_url"), written.get("wire"))
     provider = _keyed(provider, written.get("key_env"), written.get("key_command"))
     if choice.base_url:
@@ -174,7 +204,7 @@ def _moved(provider: Provider, base_url: str | None, wire: str | None) -> Provid
             # Most servers that call themselves compatible know neither Responses nor OpenAI's extras.
             own = urlsplit(base_url).hostname == urlsplit(CATALOGUE["openai"].base_url).hostname
             provider = replace(provider, wire="chat", kind="" if own else "generic")
-    elif wire and (wire in OPENAI_WIRES) != (provider.wire in OPENAI_WIRES):
+    elif wire and provider.base_url and (wire in OPENAI_WIRES) != (provider.wire in OPENAI_WIRES):
         provider = replace(provider, base_url=provider.root + ("/v1" if wire in OPENAI_WIRES else ""))
     return replace(provider, wire=wire or provider.wire)
 

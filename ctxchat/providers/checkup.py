@@ -99,6 +99,8 @@ async def _provider(name: str, config: Config) -> CheckupResult:
         provider = await located(provider)
         models = await chat_models(provider, SECONDS)
     except CtxchatError as error:
+        if error.code == "no_list":
+            return CheckupResult("Providers", name, "not checked: it has no list of models")
         if provider and provider.local and not provider.address_named:
             # Nobody asked for this server, and another program may well have its port.
             absent = f"not running at {provider.base_url}"

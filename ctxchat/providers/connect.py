@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from ctxchat.conversation.model import ModelChoice, ModelProfile, WindowSource
 from ctxchat.errors import CtxchatError, UsageError
@@ -10,8 +11,9 @@ from ctxchat.providers import price_list
 from ctxchat.providers.builtin.model import builtin_profile, connect_builtin
 from ctxchat.providers.cache_terms import cache_terms
 from ctxchat.providers.catalogue import BUILTIN, Provider, resolve, split_name, with_environment
+from ctxchat.providers.clouds import CLOUDS
 from ctxchat.providers.endpoint import MASK
-from ctxchat.providers.keys import keyed_endpoint
+from ctxchat.providers.keys import fetch_key, keyed_endpoint
 from ctxchat.providers.listing import located
 from ctxchat.providers.model import Model, load_transport
 from ctxchat.providers.windows import OLLAMA_WINDOW, Told, ask_about, reply_room
@@ -54,8 +56,11 @@ async def connect(
     told, listed = await asyncio.gather(
         ask_about(provider, endpoint), asyncio.to_thread(price_list.prepare, provider, model)
     )
-    endpoint = replace(endpoint, thinking_types=told.thinking_types, max_output=told.max_output)
-    return Model(_profile(provider, model, told, listed), endpoint)
+    endpoint = replace(
+        endpoint, thinking_types=told.thinking_types, max_output=told.max_output, told_efforts=told.efforts
+    )
+    again = partial(fetch_key, provider, "key_command") if endpoint.key_hint == "key_command" else None
+    return Model(_profile(provider, model, told, listed), endpoint, again)
 
 
 def _provider(choice: ModelChoice, config: Config) -> Provider:
@@ -80,7 +85,11 @@ def _profile(
     window, source = next((size, source) for size, source in known if size)
     blind = provider.ways == "deepseek" and not model.startswith("deepseek-flash")
     # A service of the user's own that speaks Anthropic's wire is taken to cache as Anthropic does.
-    service = "anthropic" if (provider.ways, provider.wire) == ("generic", "anthropic") else provider.ways
+    service = (
+        "anthropic"
+        if provider.wire == "anthropic" and provider.ways in ("generic", *CLOUDS)
+        else provider.ways
+    )
     return ModelProfile(
         f"{provider.name}/{model}",
         provider.wire,

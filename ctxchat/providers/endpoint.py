@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
+from ctxchat.providers.thinking import LEVELS, known_efforts
+
 MASK = "***"
 ThinkSwitch = Literal["effort", "deepseek", "gemini", "openrouter", "template"]
 
@@ -16,7 +18,7 @@ class Dialect:
     cap_field: str = "max_tokens"
     ask_for_usage: bool = True  # stream_options.include_usage
     think_switch: ThinkSwitch = "effort"
-    efforts: tuple[str, ...] = ("low", "medium", "high")  # the nearest of these is sent
+    efforts: tuple[str, ...] = ("none", "low", "medium", "high")  # for a model whose own are not known
     reasoning_field: str = ""  # where readable reasoning goes back; "" is nowhere
     reasoning_required: bool = False  # with tools, every assistant message needs that field
     call_signature: str = ""  # stands in for the signature of a call that another model made
@@ -26,44 +28,50 @@ class Dialect:
     compresses: bool = False  # cuts the middle out of a long prompt unless told not to
     silent_miss: bool = False  # leaves the cached figure out when it is 0
     incurable_500: bool = False  # answers 500 to requests that can never work
+    reserves_reply: bool = False  # without a cap, it wants credit for the model's longest reply
+    bearer: bool = False  # takes the key as a bearer token on every wire
 
 
 DIALECTS = {
     "generic": Dialect(),
     "openai": Dialect(
         cap_field="max_completion_tokens",
-        efforts=("minimal", "low", "medium", "high", "max"),
+        efforts=LEVELS,
         cache_key_field="prompt_cache_key",
     ),
-    "anthropic": Dialect(efforts=("low", "medium", "high", "max")),
+    "azure": Dialect(cap_field="max_completion_tokens", efforts=LEVELS),
+    "anthropic": Dialect(efforts=("none", "low", "medium", "high", "xhigh", "max")),
+    "bedrock": Dialect(bearer=True),
     "deepseek": Dialect(
         think_switch="deepseek",
-        efforts=("low", "high", "max"),
+        efforts=("none", "low", "high", "max"),
         reasoning_field="reasoning_content",
         reasoning_required=True,
     ),
     "gemini": Dialect(
         think_switch="gemini",
-        efforts=("minimal", "low", "medium", "high"),
+        efforts=("none", "minimal", "low", "medium", "high"),
         call_signature="skip_thought_signature_validator",
         silent_miss=True,
     ),
     "openrouter": Dialect(
         ask_for_usage=False,
         think_switch="openrouter",
-        efforts=("minimal", "low", "medium", "high", "max"),
+        efforts=LEVELS,
         reasoning_field="reasoning",
         cache_key_field="session_id",
         marks_claude=True,
         compresses=True,
+        reserves_reply=True,
     ),
     "groq": Dialect(cap_field="max_completion_tokens", silent_miss=True),
-    "mistral": Dialect(ask_for_usage=False, efforts=("high",), short_call_ids=True),
+    "mistral": Dialect(ask_for_usage=False, efforts=("none", "high"), short_call_ids=True),
     "ollama": Dialect(reasoning_field="reasoning"),
     "llamacpp": Dialect(think_switch="template", reasoning_field="reasoning_content", incurable_500=True),
     "lmstudio": Dialect(),
     "vllm": Dialect(think_switch="template", reasoning_field="reasoning"),
 }
+DIALECTS["vertex"] = DIALECTS["gemini"]
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,27 @@ class Endpoint:
     # Learnt from the server, where it tells
     thinking_types: tuple[str, ...] | None = None  # Anthropic: "adaptive", "enabled", "disabled"
     max_output: int | None = None
+    told_efforts: tuple[str, ...] | None = None
+    told_roles: bool = False  # it has refused a user message straight after a tool's
+    compacts: bool = True  # until it refuses to compact, or refuses a compaction back
+
+    @property
+    def name(self) -> str:
+        """What only this model may be sent back is filed under this."""
+        return f"{self.provider}/{self.model}"
+
+    @property
+    def efforts(self) -> tuple[str, ...]:
+        """The model's thinking levels, with "none" if it can be told not to think."""
+        if self.told_efforts is not None:
+            return self.told_efforts
+        known = known_efforts(self.model)
+        return self.dialect.efforts if known is None else known
+
+    @property
+    def strict_roles(self) -> bool:
+        """Whether only the assistant may speak after a tool, as on Mistral's models wherever they run."""
+        return self.told_roles or bool(re.search(r"(?i)[a-z]stral|[ix]xtral", self.name))
 
 
 def is_loopback(url: str) -> bool:

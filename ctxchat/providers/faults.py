@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.endpoint import Endpoint, is_loopback, url_secrets
+from ctxchat.providers.refusal_facts import Facts, facts_in, figure, named_wait
 from ctxchat.text import one_line, printable, storable
 
 Code = Literal[
@@ -89,6 +90,7 @@ class ProviderError(CtxchatError):
         self.passing = False  # the same request may work later
         self.retry_after: float | None = None  # seconds, where the server names a wait
         self.cause = message  # without the remedy
+        self.facts = Facts()
 
 
 def fault(endpoint: Endpoint, code: Code, cause: str, remedy: str = "") -> ProviderError:
@@ -109,19 +111,20 @@ def from_answer(endpoint: Endpoint, status: int | None, answer: object) -> Provi
     signs = " ".join(f"{key}: {value}" for key, value in fields)[:_READ_AT_MOST].lower()
     stated = (int(v) for k, v in fields if k in ("code", "status_code") and re.fullmatch(r"[45]\d\d", v))
     known = status or next(stated, None)
-    code = _classify(known, signs)
+    facts = facts_in(signs)
+    code = _classify(known, facts)
     cause = _CAUSES[code].format(model=endpoint.model) + (f" (HTTP {status})" if status else "")
     if said := quote(endpoint, words):
         cause += f": {said}"
-    error = fault(endpoint, code, cause, _special_remedy(code, known, signs))
-    error.status = known
+    error = fault(endpoint, code, cause, _special_remedy(code, known, facts))
+    error.status, error.facts, error.retry_after = known, facts, named_wait(signs)
     incurable = endpoint.dialect.incurable_500 and known == 500 and _INCURABLE.search(signs)
-    error.passing = code in ("rate_limit", "timeout") or known == 409
+    error.passing = (code in ("rate_limit", "timeout") and not facts.request_limit) or known == 409
     if code == "server" and not incurable:
         error.passing = known is not None or bool(_PASSING.search(signs))
     if code == "overflow":
         figures = re.sub(r"(?<=\d),(?=\d{3})", "", signs)
-        error.window, error.prompt_tokens = _figure(_WINDOWS, figures), _figure(_PROMPTS, figures)
+        error.window, error.prompt_tokens = figure(_WINDOWS, figures), figure(_PROMPTS, figures)
     return error
 
 
@@ -144,15 +147,22 @@ def _fields(value: object, key: str = "", depth: int = 0) -> Iterator[tuple[str,
         yield key, str(value)[:_READ_AT_MOST]
 
 
-def _classify(status: int | None, signs: str) -> Code:
+def _classify(status: int | None, facts: Facts) -> Code:
+    signs = facts.words
+    if facts.request_limit:  # Groq's has the status 413, and a link to its billing page.
+        return "rate_limit"
     if status == 402 or _BILLING.search(signs):
         return "billing"
     if status == 429 or (status is None and "rate_limit" in signs):
         return "rate_limit"
     if status == 401 or _AUTH.search(signs):
         return "auth"
+    if facts.reply_cap or (facts.tool is not None and status in (400, 422)):  # Either may name the window.
+        return "bad_request"
     if _OVERFLOW.search(signs):
         return "overflow"
+    if re.search(r"content\W? must be a string(?! or)", signs):  # Only an image makes it anything else.
+        return "images"
     if _PICTURES.search(signs) and _CANNOT.search(signs) and not _BAD_PICTURE.search(signs):
         return "images"
     if status == 403 and not re.search("moderation|flagged", signs):
@@ -164,14 +174,6 @@ def _classify(status: int | None, signs: str) -> Code:
     if status is None:
         return "bad_request" if "invalid_request" in signs else "server"
     return "server" if status >= 500 else "bad_request"
-
-
-def _figure(patterns: tuple[str, ...], signs: str) -> int | None:
-    for pattern in patterns:
-        # Bounding the digits keeps the search linear and the number sane.
-        if found := re.search(pattern.replace(r"(\d+)", r"(?<!\d)([1-9]\d{0,8})(?!\d)"), signs):
-            return int(found[1])
-    return None
 
 
 _CAUSES: dict[Code, str] = {
@@ -216,7 +218,12 @@ def _remedy(endpoint: Endpoint, code: Code) -> str:
             return "Try again with /retry, or choose another model with /model."
 
 
-def _special_remedy(code: Code, status: int | None, signs: str) -> str:
+def _special_remedy(code: Code, status: int | None, facts: Facts) -> str:
+    signs = facts.words
+    if facts.request_limit:
+        return "Waiting cannot help: send less with a lower /budget or reply_tokens."
+    if facts.reply_cap and code == "bad_request":
+        return f"Ask for a shorter reply: /set reply_tokens {facts.reply_cap}."
     if code != "bad_request":
         return ""
     if status == 413:

@@ -23,6 +23,12 @@ def key_source(provider: Provider) -> str | None:
 
 
 async def keyed_endpoint(provider: Provider, model: str) -> Endpoint:
+    if not provider.base_url:
+        raise CtxchatError(
+            "config",
+            f"There is no address for {provider.label}. Set {provider.address_env}, or add base_url under "
+            f"[providers.{provider.name}] in {paths.config_file()}.",
+        )
     source = key_source(provider)
     if source is None:
         variables = " or ".join(provider.key_envs)
@@ -33,6 +39,10 @@ async def keyed_endpoint(provider: Provider, model: str) -> Endpoint:
                 f"[providers.{provider.name}] in {paths.config_file()}.",
             )
         return provider.endpoint(model, None, variables)
+    return provider.endpoint(model, await fetch_key(provider, source), source)
+
+
+async def fetch_key(provider: Provider, source: str) -> str:
     key = (os.environ[source] if source in provider.key_envs else await _run(provider)).strip()
     if len(key) > KEY_LIMIT or not (key.isascii() and key.isprintable()):
         raise CtxchatError(
@@ -40,7 +50,7 @@ async def keyed_endpoint(provider: Provider, model: str) -> Endpoint:
             f"What {source} gives for {provider.label} is not a key: a key is one line of plain ASCII. "
             "Copy it again.",
         )
-    return provider.endpoint(model, key, source)
+    return key
 
 
 async def _run(provider: Provider) -> str:

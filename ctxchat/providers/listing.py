@@ -52,6 +52,8 @@ async def list_models(choice: ModelChoice, config: Config) -> list[Listed]:
 
 
 async def chat_models(provider: Provider, seconds: float = SECONDS) -> list[Listed]:
+    if provider.name == "vertex" and not provider.address_named:
+        raise CtxchatError("no_list", "Vertex lists no models here. Name one, as vertex/google/MODEL.")
     listed = {}
     for entry in await model_entries(await keyed_endpoint(provider, ""), seconds):
         model = entry["id"].removeprefix("models/") if provider.ways == "gemini" else entry["id"]

@@ -94,6 +94,7 @@ class ReplyBuilder:
         self.open_calls: list[OpenCall] = []
         # Signed or encrypted reasoning, and between those, {"slot": ...} for each text and call.
         self.items: list[dict[str, Any]] = []
+        self.compaction: list[dict[str, Any]] = []  # the items of a compaction by the service
         self._text = _Pieces()
         self._thinking = _Pieces()
         self.size = 0  # characters of text, thinking and arguments
@@ -116,6 +117,11 @@ class ReplyBuilder:
         if all("slot" in item for item in self.items):
             return ""
         return storable(json.dumps(self.items, ensure_ascii=False, separators=(",", ":")))
+
+    @property
+    def answer(self) -> str:
+        """What came back: the text, or a compaction's items as JSON."""
+        return storable(json.dumps(self.compaction, ensure_ascii=False)) if self.compaction else self.text
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:

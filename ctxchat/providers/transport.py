@@ -48,10 +48,14 @@ class Transport:
         self._clients: dict[tuple[bool, bool], httpx.AsyncClient] = {}
 
     async def stream(
-        self, ready: Callable[[], Awaitable[Endpoint]], request: "Request", reply: ReplyBuilder
+        self,
+        ready: Callable[[], Awaitable[Endpoint]],
+        renew_key: Callable[[], Awaitable[bool]],
+        request: "Request",
+        reply: ReplyBuilder,
     ) -> News:
         """Send the same bytes until a reply begins, or until it is no use."""
-        attempt = 1
+        attempt, renewed = 1, False
         while True:
             try:
                 async with contextlib.aclosing(self._attempt(await ready(), request, reply)) as deltas:
@@ -61,6 +65,9 @@ class Transport:
             except ProviderError as error:
                 if (delta := reply.news()) != Delta():
                     yield delta
+                if error.code == "auth" and not (renewed or reply.started) and await renew_key():
+                    renewed = True
+                    continue
                 wait = None if reply.started else _wait(error, attempt)
                 if wait is None:
                     raise
@@ -80,7 +87,8 @@ class Transport:
         wire, clock = WIRES[request.wire], asyncio.get_running_loop().time
         headers = {**request.headers, **_key(endpoint, request.key_header, request.key_prefix)}
         reader = wire.reader(endpoint, reply, request.with_tools)
-        opening = self.open(endpoint, wire.url(endpoint.base_url), headers, request.body, SILENCE_TIMEOUT)
+        url = wire.url(endpoint.base_url, request.suffix)
+        opening = self.open(endpoint, url, headers, request.body, SILENCE_TIMEOUT)
         deadline = clock() + SILENCE_TIMEOUT
         try:
             try:
@@ -160,7 +168,7 @@ async def fetch_json(
     wire = WIRES[endpoint.wire]
     headers = {**wire.headers, **({} if body is None else {"Content-Type": "application/json"})}
     if urlsplit(url)[:2] == urlsplit(endpoint.base_url)[:2]:
-        headers |= _key(endpoint, key_header or wire.key_header, "" if key_header else wire.key_prefix)
+        headers |= _key(endpoint, *((key_header, "") if key_header else wire.key_form(endpoint)))
     content = None if body is None else to_bytes(body)
     try:
         async with (
@@ -224,9 +232,11 @@ async def _refusal(endpoint: Endpoint, response: httpx.Response) -> ProviderErro
         async with asyncio.timeout(CONNECT_TIMEOUT):
             text = (await _body(response, MAX_ERROR_BYTES)).decode("utf-8-sig", "replace")
     error = from_answer(endpoint, status, text.strip().removeprefix("data:"))
-    if error.code != "billing" and (told := headers.get("x-should-retry")) in ("true", "false"):
+    hopeless = error.code == "billing" or error.facts.request_limit
+    if not hopeless and (told := headers.get("x-should-retry")) in ("true", "false"):
         error.passing = told == "true"
-    error.retry_after = _asked_wait(headers, text)
+    if (asked := _asked_wait(headers, text)) is not None:
+        error.retry_after = asked
     if error.passing and error.retry_after and error.retry_after > LONGEST_WAIT:
         error.message += f" It asks for a wait of {math.ceil(error.retry_after / 60):,} minutes."
         error.args, error.passing = (error.message,), False
@@ -255,7 +265,7 @@ def _wait(error: ProviderError, attempt: int) -> float | None:
     if not error.passing or attempt > (LOADING_RETRIES if loading else RETRIES):
         return None
     if error.retry_after is not None:
-        return error.retry_after
+        return error.retry_after if error.retry_after <= LONGEST_WAIT else None
     return min(FIRST_WAIT * 2.0 ** (attempt - 1), LONGEST_BACK_OFF) * random.uniform(0.75, 1)
 
 

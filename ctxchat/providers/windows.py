@@ -9,8 +9,10 @@ from urllib.parse import quote
 from ctxchat.errors import CtxchatError
 from ctxchat.json_values import array, dig
 from ctxchat.providers.catalogue import Provider, in_ollama_cloud
+from ctxchat.providers.clouds import CLOUDS
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.listing import ask, model_entries, token_limit, window_in
+from ctxchat.providers.thinking import LEVELS
 
 SECONDS = 2.0
 REPLY_TOKENS = 16_384
@@ -24,10 +26,13 @@ class Told:
     max_output: int | None = None
     thinking_types: tuple[str, ...] | None = None
     service: str = ""  # what a server behind a plain address turned out to be
+    efforts: tuple[str, ...] | None = None
 
 
 async def ask_about(provider: Provider, endpoint: Endpoint) -> Told:
     """Whatever the server tells within a moment. A failure shows at the first request instead."""
+    if provider.name in CLOUDS and not provider.address_named:  # They have nowhere to ask.
+        return Told()
     try:
         async with asyncio.timeout(SECONDS):
             if provider.ways == "ollama" or provider.wire == "ollama":
@@ -79,6 +84,7 @@ async def _ollama(provider: Provider, endpoint: Endpoint) -> Told:
         min(window, trained) if window and trained else window,
         "vision" in capabilities if capabilities else None,
         service="ollama",
+        efforts=() if capabilities and "thinking" not in capabilities else None,
     )
 
 
@@ -94,11 +100,14 @@ async def _lmstudio(provider: Provider, endpoint: Endpoint) -> Told:
 async def _anthropic(provider: Provider, endpoint: Endpoint) -> Told:
     entry = await ask(endpoint, f"{provider.root}/v1/models/{quote(endpoint.model, safe='')}")
     types = dig(entry, "capabilities", "thinking", "types")
+    levels = tuple(level for level in LEVELS if dig(entry, "capabilities", "effort", level, "supported"))
+    off = ("none",) if dig(types, "disabled", "supported") else ()
     return Told(
         window_in(entry),
         _flag(dig(entry, "capabilities", "image_input", "supported")),
         token_limit(dig(entry, "max_tokens")),
         tuple(name for name in types if dig(types, name, "supported")) if isinstance(types, dict) else None,
+        efforts=(*off, *levels) if levels else None,
     )
 
 

@@ -36,6 +36,10 @@ def mcp_file() -> Path:
     return config_dir() / "mcp.json"
 
 
+def sign_in_dir() -> Path:
+    return data_dir() / "mcp-auth"
+
+
 def store_file() -> Path:
     return data_dir() / "sessions.db"
 

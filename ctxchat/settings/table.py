@@ -7,7 +7,7 @@ from typing import Any
 
 POLICIES = ("compact", "prune", "window", "full")
 WIRES = ("chat", "responses", "anthropic", "ollama")
-THINKING = ("default", "off", "on", "minimal", "low", "medium", "high", "max")
+THINKING = ("default", "off", "on", "minimal", "low", "medium", "high", "xhigh", "max")
 DEFAULT_BUDGET = 32_000
 
 
@@ -110,7 +110,12 @@ CHAT = _table(
     Setting("think", one_of(*THINKING), "default", "how hard the model reasons"),
     Setting("temperature", amount, None, "sampling temperature; not sent when unset"),
     Setting("reply_tokens", whole(1), None, "the longest reply; the room kept for it when unset"),
-    Setting("summaries", one_of("auto", "model", "extract"), "auto", "who writes summaries"),
+    Setting(
+        "summaries",
+        one_of("auto", "model", "extract", "server"),
+        "auto",
+        "who writes summaries: `auto`, `model`, `extract`, or `server` for the provider's own compaction",
+    ),
     Setting("compact_every", whole(0), 0, "also compact after this many turns; 0 is never"),
     Setting("overlap", whole(0), 2, "turns kept whole when `compact_every` cuts"),
     Setting("handoff_every", whole(0), 0, "start over from a handoff note after this many turns; 0 is never"),

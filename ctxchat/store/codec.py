@@ -23,7 +23,7 @@ from ctxchat.conversation.events import (
     RuleChanged,
     SetupChanged,
 )
-from ctxchat.conversation.message import Document, Image, Message, Reasoning, ToolCall, ToolSpec
+from ctxchat.conversation.message import Compaction, Document, Image, Message, Reasoning, ToolCall, ToolSpec
 from ctxchat.conversation.model import Cost, ModelChoice, Usage
 from ctxchat.conversation.request import Forecast, RequestRecord, Totals
 from ctxchat.conversation.rule import Check, CheckResult, Guard, Rule, RuleRecord
@@ -74,7 +74,8 @@ STORED_NAMES: dict[type, str] = {
     CheckResult: "rule kept reason span",
     RuleRecord: "rule kept broken recent",
     PromptLine: "kind id text",
-    Summary: "text first last author request",
+    Summary: "text first last author request compaction",
+    Compaction: "model wire items tokens",
     Opening: "message text whole",
     Head: "opening summaries lines",
     Entry: "message riders=addenda stub",
@@ -91,7 +92,7 @@ STORED_NAMES: dict[type, str] = {
     ),
     Block: (
         "kind role text tokens message covers author offloaded tools images calls reasoning phase"
-        " call_id tool is_error"
+        " call_id tool is_error compaction"
     ),
     RequestRecord: (
         "number purpose model wire time tokens scale budget forecast think ending usage cost"

@@ -10,6 +10,7 @@ from zlib import crc32
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.events import SetupChanged
 from ctxchat.conversation.message import Message
+from ctxchat.json_values import dig
 from ctxchat.store import index
 from ctxchat.store.log import Log
 from ctxchat.store.pieces import packed, unpacked
@@ -66,6 +67,8 @@ def redact(log: Log, secret: str, withhold: Sequence[str] = ()) -> int:
             assert isinstance(message, Message)
             index.add(db, key, message)
         places = places or sum(bool(pattern.search(text)) for text in (log.title, log.draft))
+        if places:
+            _void_compactions(log)
         log.rename(_in_title(pattern, secret, log.title))
         log.save_draft(pattern.sub(MARK, log.draft))
         log.reload()
@@ -79,6 +82,15 @@ def redact(log: Log, secret: str, withhold: Sequence[str] = ()) -> int:
                 )
             db.run("UPDATE sessions SET updated = ? WHERE id = ?", updated, log.id)
     return places
+
+
+def _void_compactions(log: Log) -> None:
+    """A service's compaction is signed or encrypted, so it cannot be edited, and may hold the text unseen."""
+    for _, kind, data in log.db.scan("events", "kind, data", log.base):
+        if kind == "cut" and (id := dig(json.loads(data), "summary", "compaction", "items")):
+            log.db.run(
+                "UPDATE texts SET hash = ?, body = ? WHERE key = ?", text_hash(MARK), MARK, log.base + id
+            )
 
 
 def _in_urls(pattern: re.Pattern[str], text: str) -> str:

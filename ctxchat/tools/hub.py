@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctxchat.conversation.message import ToolSpec
 from ctxchat.errors import CtxchatError
-from ctxchat.text import storable
+from ctxchat.text import Tell, storable
 from ctxchat.tools.mcp_config import ServerConfig
 from ctxchat.tools.mcp_result import Result, to_result
 
@@ -33,7 +33,10 @@ class Tool:
 
 
 class Hub:
-    def __init__(self, servers: Iterable[ServerConfig], reserved: Iterable[str] = ()) -> None:
+    def __init__(
+        self, servers: Iterable[ServerConfig], reserved: Iterable[str] = (), tell: Tell = lambda text: None
+    ) -> None:
+        self._tell = tell
         self.servers = list(servers)
         self.tools: list[Tool] = []
         self.problems = {server.name: server.problem for server in self.servers if server.problem}
@@ -57,8 +60,17 @@ class Hub:
         if self._closed:
             return
         for server in wanted:
-            self._links.setdefault(server.name, module.Link(server))
+            self._links.setdefault(server.name, module.Link(server, self._tell))
         await asyncio.gather(*(self._list(server.name) for server in wanted))
+        self._gather_tools()
+
+    async def refresh(self) -> None:
+        """List anew the tools of the servers that say theirs have changed."""
+        if changed := [name for name, link in self._links.items() if link.changed.is_set()]:
+            await asyncio.gather(*map(self._list, changed))
+            self._gather_tools()
+
+    def _gather_tools(self) -> None:
         listed = {
             (server.name, tool.name): tool
             for server in self.servers
@@ -81,7 +93,8 @@ class Hub:
             result = to_result(await link.call(tool.name, arguments), tool.name)
         except CtxchatError as error:
             return Result(error.message, is_error=True, fault=True)
-        return replace(result, text=link.config.hide(result.text)) if result.is_error else result
+        text = link.sign_in.hide(result.text)
+        return replace(result, text=link.config.hide(text) if result.is_error else text)
 
     async def aclose(self) -> None:
         self._closed = True

@@ -9,11 +9,14 @@ from typing import Any
 
 import anyio
 from mcp import Client, types
+from mcp.client.oauth import OAuthError
+from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import MCPError, SessionNotFoundError
 
 from ctxchat.errors import CtxchatError
-from ctxchat.text import one_line, storable
+from ctxchat.text import Tell, one_line, storable
 from ctxchat.tools.mcp_config import ServerConfig
+from ctxchat.tools.mcp_sign_in import SignIn
 from ctxchat.tools.mcp_transport import McpTransport
 from ctxchat.version import __version__
 
@@ -37,8 +40,9 @@ warnings.filterwarnings("ignore", module=r"mcp(_types)?(\.|$)")
 class _Connection:
     """A client held open by a task of its own, since the SDK must be entered and left in one task."""
 
-    def __init__(self, config: ServerConfig) -> None:
-        self.line = McpTransport(config)
+    def __init__(self, config: ServerConfig, sign_in: SignIn, changed: asyncio.Event) -> None:
+        self.line = McpTransport(config, sign_in)
+        self._changed = changed
         self.client: Client | None = None
         self.error: Exception | None = None
         self.lost = False
@@ -56,15 +60,33 @@ class _Connection:
             with self._scope:
                 # Results go to a model, which has no need of their matching an output schema.
                 async with Client(
-                    self._watched(), client_info=about, cache=None, validate_tool_results=False
+                    self._watched(),
+                    client_info=about,
+                    cache=None,
+                    validate_tool_results=False,
+                    message_handler=self._hear,
                 ) as self.client:
                     self.settled.set()
+                    await self._listen(self.client)
                     await anyio.sleep_forever()
         except Exception as error:
             self.error = error
         finally:
             self.lost = True
             self.settled.set()
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._changed.set()
+
+    async def _listen(self, client: Client) -> None:
+        """From the protocol of July 2026 on, a server tells of changes only to a client that asks."""
+        tools = client.server_capabilities.tools
+        with suppress(ListenNotSupportedError, SubscriptionLost, MCPError, OAuthError):
+            if tools and tools.list_changed:
+                async with client.listen(tools_list_changed=True) as changes:
+                    async for _ in changes:
+                        self._changed.set()
 
     @asynccontextmanager
     async def _watched(self) -> AsyncIterator[Any]:
@@ -88,8 +110,10 @@ class _Connection:
 class Link:
     """One server. Every failure is a CtxchatError with no secret in it."""
 
-    def __init__(self, config: ServerConfig) -> None:
+    def __init__(self, config: ServerConfig, tell: Tell) -> None:
         self.config = config
+        self.sign_in = SignIn(config, tell)
+        self.changed = asyncio.Event()  # the server says that its tools have changed
         self._connections: list[_Connection] = []  # the last is current; the others are closing
         self._connecting = asyncio.Lock()
         self._stalled = False
@@ -98,8 +122,9 @@ class Link:
     async def list_tools(self) -> list[types.Tool]:
         seconds = self.config.timeout or CONNECT_TIMEOUT
         connection, client = await self._connect()
+        self.changed.clear()
         try:
-            async with asyncio.timeout(seconds):
+            async with self.sign_in.timeout(seconds):
                 return await _all_pages(client)
         except Exception as error:
             connection.close()
@@ -109,7 +134,7 @@ class Link:
         seconds = self.config.timeout or CALL_TIMEOUT
         connection, client = await self._connect()
         try:
-            async with asyncio.timeout(seconds):
+            async with self.sign_in.timeout(seconds):
                 return await client.call_tool(name, arguments)
         except Exception as error:
             forgotten = isinstance(error, SessionNotFoundError)
@@ -141,10 +166,10 @@ class Link:
                 for old in self._connections:
                     old.close()
                 closing = [old for old in self._connections if not old.task.done()]
-                self._connections = [*closing, _Connection(self.config)]
+                self._connections = [*closing, _Connection(self.config, self.sign_in, self.changed)]
             connection = self._connections[-1]
         try:
-            async with asyncio.timeout(seconds):
+            async with self.sign_in.timeout(seconds):
                 await connection.settled.wait()
         except TimeoutError as error:
             connection.close()
@@ -169,11 +194,14 @@ class Link:
         cause = connection.error or error
         while isinstance(cause, ExceptionGroup):
             cause = cause.exceptions[0]
-        reason = one_line(self.config.hide(str(cause)), 500) or type(cause).__name__
+        reason = one_line(self.sign_in.hide(self.config.hide(str(cause))), 500) or type(cause).__name__
         if isinstance(error, TimeoutError):
             reason = f"no answer in {seconds:g} s"
             remedy = f'If it needs longer, raise its "timeout". {remedy}'
-        if line.fault:
+        if self.sign_in.waiting:
+            reason = "the sign-in was not finished" if isinstance(error, TimeoutError) else reason
+            remedy, self.sign_in.waiting = "Sign in again with /tools reload.", False
+        elif line.fault:
             reason = line.fault if line.fault in reason or connection.lost else f"{reason} ({line.fault})"
         elif connection.lost and (words := line.last_words()):
             reason += f" ({words})"

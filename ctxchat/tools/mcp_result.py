@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ctxchat.conversation.message import Image
 from ctxchat.errors import CtxchatError
+from ctxchat.json_values import parsed
 from ctxchat.text import decode, storable
 from ctxchat.tools.images import read_image
 
@@ -29,8 +30,8 @@ def to_result(answer: "types.CallToolResult", tool: str) -> Result:
     parts = [_part(block, tool) for block in answer.content]
     texts = [part for part in parts if isinstance(part, str)]
     images = [part for part in parts if isinstance(part, Image)]
-    if not any(texts) and answer.structured_content is not None:
-        texts = [json.dumps(answer.structured_content, ensure_ascii=False)]
+    if answer.structured_content is not None and not _repeats(texts, answer.structured_content):
+        texts = [*filter(None, texts), json.dumps(answer.structured_content, ensure_ascii=False)]
     if len(images) > RESULT_IMAGES:
         texts.append(f"[Only the first {RESULT_IMAGES} of {len(images):,} images are kept.]")
         images = images[:RESULT_IMAGES]
@@ -41,6 +42,17 @@ def to_result(answer: "types.CallToolResult", tool: str) -> Result:
     # Some services refuse an empty result.
     text = "\n".join(texts) or ("[An image.]" if images else "[No output.]")
     return Result(storable(text), bool(answer.is_error), tuple(images))
+
+
+def _repeats(texts: list[str], structure: object) -> bool:
+    """Whether the texts hold all of the structured data. Most servers send the same in both forms."""
+    values = [structure]
+    if isinstance(structure, dict) and list(structure) == ["result"]:  # The SDKs wrap what is no object.
+        values.append(structure["result"])
+    read = [parsed(text) for text in texts]
+    mixed = [text if value is None else value for text, value in zip(texts, read, strict=True)]
+    forms = [*texts, *read, texts, read, mixed, "\n".join(texts)]
+    return any(texts) and any(value is not None and value in forms for value in values)
 
 
 def _part(block: "types.ContentBlock", tool: str) -> str | Image:

@@ -20,6 +20,7 @@ from ctxchat.text import one_line
 from ctxchat.tools import mcp_guard
 from ctxchat.tools.mcp_config import ServerConfig
 from ctxchat.tools.mcp_guard import MESSAGE_LIMIT
+from ctxchat.tools.mcp_sign_in import SignIn
 
 
 def log_file(server: str) -> Path:
@@ -32,8 +33,9 @@ def log_file(server: str) -> Path:
 class McpTransport:
     """One opening of a server's transport."""
 
-    def __init__(self, config: ServerConfig) -> None:
+    def __init__(self, config: ServerConfig, sign_in: SignIn) -> None:
         self.config = config
+        self._sign_in = sign_in
         self.fault = ""  # what went wrong in HTTP, which the SDK's errors leave out
         self._log = log_file(config.name)
         self._log_start = 0
@@ -94,16 +96,18 @@ class McpTransport:
         return httpx2.AsyncClient(
             headers={**self.config.headers, "Accept-Encoding": "identity"},
             timeout=None,
+            auth=self._sign_in.auth,
             event_hooks={"response": [self._inspect]},
         )
 
     async def _inspect(self, response: httpx2.Response) -> None:
         status = f"HTTP {response.status_code} {httpx2.codes.get_reason_phrase(response.status_code)}"
+        self._sign_in.note_token(response.request.headers.get("authorization", ""))
         # Streamable HTTP may refuse its optional GET and DELETE.
         if response.request.method == "POST" or self.config.transport == "sse":
             self.fault = status if response.is_error else ""
             if response.status_code in (401, 403):
-                self.fault += ' (it wants a valid key in "headers")'
+                self.fault += ' (it wants a sign-in, or a valid key in "headers")'
         if response.headers.get("content-encoding", "identity") != "identity":
             self.fault = "it compressed its answer, though asked not to"  # the size could not be bounded
             raise httpx2.ReadError(self.fault)

@@ -122,6 +122,29 @@ def test_compaction_shows_what_each_kind_of_cut_keeps(lab):
     assert (figures["effect retention, plain summary"], figures["effect retention, register"]) == (0, 1)
 
 
+@pytest.mark.parametrize("wire", ["anthropic", "responses"])
+def test_the_providers_compaction_is_a_condition_and_is_read_only_where_it_can_be(lab, wire):
+    subject, name = subjects.summariser(), "server summary"
+
+    def respond(seen):
+        return "The office is moving." if seen.compacts else subject(seen)
+
+    ran = lab.measure(
+        respond,
+        "compaction",
+        "--trials",
+        2,
+        "--lengths",
+        2000,
+        "--conditions",
+        f"{name},compliance",
+        wire=wire,
+    )
+    assert ran.means("compliance")[name] == (wire == "responses")  # That one keeps what the user wrote.
+    assert "no compaction of its own" in lab("compaction", "--conditions", name).errors
+    assert ran.means("retention").get(name) == (0 if wire == "anthropic" else None)
+
+
 def test_cache_shows_that_a_sliding_window_misses_most(lab, server):
     ran = lab.measure(lambda seen: "Things were said." if asks_for_summary(seen) else "Sales.", own(CHATS))
     hits, overall = ran.means("hits"), ran.means("overall")

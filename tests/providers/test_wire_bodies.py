@@ -1,13 +1,9 @@
 """Request bodies: their shape by the vendors' own types, their stability, and each service's demands."""
 
-import collections.abc
-import functools
 import json
-import types
 from dataclasses import replace
 
 import pytest
-import typing_extensions as hints
 
 from ctxchat.conversation.message import Image, Reasoning, ToolCall, ToolSpec
 from ctxchat.conversation.working_set import Block, WorkingSet
@@ -18,6 +14,7 @@ from ctxchat.settings.table import THINKING
 from tests.support.server import ScriptedServer
 from tests.support.server_answers import Answer, frames
 from tests.support.server_client import ask, block_of, model_for, read, result, said, user
+from tests.support.vendor_types import fits
 
 PICTURE = Image("a.png", "image/png", "aGk=")
 TOOLS = Block("tools", "system", tools=(ToolSpec("look", "Looks.", '{"required":[]}'),))
@@ -50,32 +47,6 @@ def requests(wire):
     yield (blocks := (*blocks, reply, result(first, images=(PICTURE,)), result(second, "no", is_error=True)))
     yield (blocks := (*blocks, said("A cat", phase="final_answer"), said("Yes"), user("Thanks")))
     yield (*blocks, said(calls=(CALL,)), result(CALL, ""), user("Rule 1"))
-
-
-@functools.cache
-def fields_of(shape):
-    return hints.get_type_hints(shape, include_extras=True)
-
-
-def fits(value, shape):
-    """Whether JSON has a type. Stricter than pydantic, which lets unknown keys and lazy lists through."""
-    origin, inner = hints.get_origin(shape), hints.get_args(shape)
-    if origin in (hints.Required, hints.NotRequired, hints.Annotated):
-        return fits(value, inner[0])
-    if origin in (hints.Union, types.UnionType):
-        return any(fits(value, choice) for choice in inner)
-    if origin is hints.Literal:
-        return value in inner
-    if hints.is_typeddict(shape):
-        fields = fields_of(shape)
-        required = {name for name, kind in fields.items() if hints.get_origin(kind) is hints.Required}
-        known = isinstance(value, dict) and required <= value.keys() <= fields.keys()
-        return known and all(fits(item, fields[name]) for name, item in value.items())
-    if origin in (dict, collections.abc.Mapping):
-        return isinstance(value, dict) and all(fits(item, inner[1]) for item in value.values())
-    if origin:
-        return isinstance(value, list) and all(fits(item, inner[0]) for item in value)
-    return isinstance(value, shape)
 
 
 def vendor_type(wire):

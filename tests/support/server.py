@@ -20,7 +20,8 @@ from http.server import BaseHTTPRequestHandler
 from ctxchat.context import tokens
 from ctxchat.conversation.model import Usage
 from ctxchat.text import common_start
-from tests.support.server_answers import Answer, error_body, frames, overflow_message
+from tests.support.server_answers import Answer, compacted, error_body, frames, overflow_message
+from tests.support.server_rules import broken_rule
 from tests.support.server_seen import Seen
 
 __all__ = ["Answer", "ScriptedServer", "Seen"]
@@ -28,6 +29,7 @@ __all__ = ["Answer", "ScriptedServer", "Seen"]
 PATHS = {
     "/chat/completions": "chat",
     "/responses": "responses",
+    "/responses/compact": "responses",
     "/messages": "anthropic",
     "/api/chat": "ollama",
 }
@@ -37,7 +39,8 @@ MESSAGE_TOKENS = 4
 class ScriptedServer:
     """Answers from its queue, then from `respond`: a string, an Answer, or a function from Seen to either.
 
-    A prompt over `window`, an unpaired tool call or a wrong `key` is refused and uses up no answer.
+    A prompt over `window`, an unpaired tool call, a wrong `key` or a breach of `server_rules` is refused,
+    and uses up no answer. Asked to compact, it makes a compaction of the answer's text.
     `routes` maps any other path to its JSON, or to an Answer with a status or raw bytes.
     """
 
@@ -123,13 +126,15 @@ class ScriptedServer:
         usage = Usage(
             seen.prompt_tokens, seen.cached_tokens, written, None, self.count(said) + thought, thought or None
         )
-        return answer, usage, number
+        return compacted(seen, answer, usage) if seen.compacts else answer, usage, number
 
     def _refusal(self, seen):
         if refusal := self._wrong_key(seen):
             return refusal
         if call := seen.unpaired():
             return Answer(status=400, error=f"Each tool call needs its result straight after it: {call}")
+        if words := broken_rule(seen):
+            return Answer(status=400, error=words)
         if self.window is not None and seen.prompt_tokens > self.window:
             return Answer(status=400, error=overflow_message(seen.wire, seen.prompt_tokens, self.window))
         return None

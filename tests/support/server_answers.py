@@ -1,11 +1,13 @@
 """What the scripted server is told to say, and how each wire says it."""
 
+import base64
 import json
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ctxchat.conversation.model import Usage
+from tests.support.server_rules import signature
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Answer:
     cut_after: int | None = None  # drop the connection after this many chunks
     hold: threading.Event | None = None  # wait for this…
     hold_after: int = 0  # …after this many chunks
+    details: Sequence[dict] = ()  # OpenRouter's reasoning_details
     raw: bytes | None = None  # the whole body, as it is
 
     def pieces(self, text):
@@ -58,6 +61,37 @@ def overflow_message(wire, tokens, window):
     )
 
 
+def compacted(seen, answer, usage):
+    """The answer's text as the service's own compaction."""
+    counts = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+    if answer.raw is not None:
+        return answer
+    if seen.wire == "responses":  # It keeps the user's messages, and encrypts the rest.
+        kept = [
+            {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}
+            for role, text in seen.messages
+            if role == "user"
+        ]
+        sealed = {
+            "type": "compaction",
+            "id": "cmp_1",
+            "encrypted_content": base64.b64encode(answer.text.encode()).decode(),
+        }
+        body = {"id": "resp_1", "object": "response.compaction", "output": [*kept, sealed], "usage": counts}
+        return Answer(raw=json.dumps(body, indent=2).encode(), chunk_size=4096)
+    block = {"type": "compaction", "content": answer.text or None, "signature": signature(answer.text)}
+    nothing = {"input_tokens": 0, "output_tokens": 0}
+    steps = {"iterations": [{"type": "compaction", **counts}]}
+    events = (
+        {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": nothing}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "compaction"}, "usage": nothing | steps},
+        {"type": "message_stop"},
+    )
+    return Answer(raw=b"".join(_frame("anthropic", event) for event in events), chunk_size=4096)
+
+
 def frames(wire, answer, usage, number):
     """(bytes, whether they are a chunk of the answer) for each event of a stream."""
     if answer.raw is not None:
@@ -90,6 +124,7 @@ def _chat(answer, usage, number):
         return {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
 
     yield chunk(role="assistant", content=""), "frame"
+    yield from ((chunk(reasoning_details=[detail]), "frame") for detail in answer.details)
     yield from ((chunk(reasoning_content=piece), "chunk") for piece in answer.pieces(answer.thinking))
     yield from ((chunk(content=piece), "chunk") for piece in answer.pieces(answer.text))
     for index, (call_id, name, arguments) in enumerate(answer.named_calls(number)):

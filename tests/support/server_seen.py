@@ -40,6 +40,11 @@ class Seen:
         return self.messages[-1][1]
 
     @property
+    def compacts(self):
+        """Whether it asks for the service's own compaction."""
+        return self.path.endswith("/compact") or "compaction" in self.json
+
+    @property
     def tools(self):
         """The names of the tools on offer."""
         return [tool.get("function", tool)["name"] for tool in self.json.get("tools", [])]
@@ -61,7 +66,8 @@ class Seen:
 
 def _text(content):
     if isinstance(content, list):
-        return "\n\n".join(part["text"] for part in content if "text" in part)
+        summaries = [part["content"] for part in content if part.get("type") == "compaction"]
+        return "\n\n".join([*summaries, *(part["text"] for part in content if "text" in part)])
     return content or ""
 
 

@@ -19,7 +19,12 @@ JAPANESE = "明日の会議は午前十時から始まります。資料を忘�
 TEXTS = [
     *((name, "Café 日本 🙂") for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
     ("utf-16-le", "No mark at the start"),
-    *(("cp1252", text) for text in ("é", "café", "Größe, Füße, süß, Maße")),
+    *(("cp1252", text) for text in ("é", "café", "£5 – “très” naïve…", "Größe, Füße, süß, Maße", "ÀÉÎÕÜ")),
+    *(("cp1252", text) for text in ("ÄÖÜäöüß", "My naïve plan", "Voilà, it works", "Ask Hélène")),
+    ("cp1252", "€10 €20 €30 • 5 m² • 20 °C • ½ • ©®™ ………"),
+    ("cp1252", "Això és una opció vàlida, però també és més difícil què cap altra."),
+    ("cp1257", "Traukinys išvyksta rytoj devintą valandą. Prašome nepamiršti bilietų ir ateiti į stotį."),
+    ("cp1257", "Vilciens atiet rīt deviņos. Lūdzu, neaizmirstiet biļetes un ierodieties laikā."),
     ("cp1252", "A informação não está disponível; as ações são úteis. ¿Qué año? ¡Sí!"),
     ("cp1252", "Þórður fór út í búð að kaupa brauð. Blåbærsyltetøj på ærø."),
     ("cp1252", '"text": "Très bien."'),
@@ -182,6 +187,15 @@ def test_valid_utf8_is_never_guessed_at(text):
     assert load(saved(text.encode()), tell=pytest.fail).text == text
 
 
+@pytest.mark.parametrize("times", [1, 200])
+@pytest.mark.parametrize(
+    "text", [RUSSIAN, JAPANESE, "Café 日本 🙂", "Größe und Füße", "明天的会议上午十点开始。"]
+)
+def test_one_stray_byte_does_not_spoil_utf8(text, times):
+    whole = f"{text}\n" * times
+    assert load(saved(b"\x93" + whole.encode())).text == f"“{whole}"
+
+
 def test_a_byte_order_mark_is_no_guess():
     assert load(saved("café".encode("utf-16")), tell=pytest.fail).text == "café"
 
@@ -189,8 +203,6 @@ def test_a_byte_order_mark_is_no_guess():
 @pytest.mark.parametrize(
     "data",
     [
-        *(text.encode("cp1252") for text in ("£5 – “très” naïve…", "ÀÉÎÕÜ", "ÄÖÜäöüß", "5 m² • 20 °C • ½")),
-        "Això és una opció vàlida, però també és més difícil què cap altra.".encode("cp1252"),
         "name,city\nタナカ,トウキョウ\nスズキ,オオサカ".encode("shift_jis"),
         RUSSIAN.encode() + b"\xff",
         b"\x07\x07caf\xe9",

@@ -75,7 +75,9 @@ async def _compact(session: Session, rest: str) -> Outcome | str:
     if "edit" in given:
         if not (text := (await session.host.edit("Summary", summary.text) or "").strip()):
             return _NOTHING_CUT
-        summary = summary if text == summary.text else replace(summary, text=text, author="user")
+        summary = (
+            summary if text == summary.text else replace(summary, text=text, author="user", compaction=None)
+        )
     how = " with an extract made in code" if summary.author == "extract" else ""
     return await _make(session, f"Compacted {labels.span(summary.first, summary.last)}{how}", plan, summary)
 
@@ -251,7 +253,9 @@ async def _summary(session: Session, rest: str) -> Outcome | str:
     text = (text or await session.host.edit(f"Summary {index + 1}", old.text) or "").strip()
     if text in ("", old.text):
         return f"Summary {index + 1} is unchanged:\n{old.text}"
-    summaries[index] = replace(old, text=text, author="handoff" if old.author == "handoff" else "user")
+    summaries[index] = replace(
+        old, text=text, author="handoff" if old.author == "handoff" else "user", compaction=None
+    )
     cut = Cut("edit", head=replace(state.head, summaries=tuple(summaries)), summary=summaries[index])
     session.append(cuts.measured(state, cut, session.budget))
     output = f"Summary {index + 1} is rewritten. {estimates.cache_cost(session, state, session.state)}"

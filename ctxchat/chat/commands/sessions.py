@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
-from ctxchat.chat import branches, cutting
+from ctxchat.chat import branches, cutting, server_compaction
 from ctxchat.chat.commands.base import (
     Command,
     Options,
@@ -152,6 +152,7 @@ async def _redact(session: Session, rest: str) -> Outcome:
     session.attachments = [each for each in session.attachments if not found(getattr(each, "text", ""))]
     if places or files:
         session.switch(session.log)
+        server_compaction.rebuild(session)
     store.db.scrub()
     if missed:
         raise CtxchatError(

@@ -17,8 +17,9 @@ from ctxchat.context.wording import lines
 from ctxchat.conversation.cut import PromptLine
 from ctxchat.conversation.setup import Setup
 from ctxchat.errors import UsageError
-from ctxchat.providers.catalogue import provider_names, split_name
+from ctxchat.providers.catalogue import BUILTIN, provider_names, resolve, split_name
 from ctxchat.providers.listing import list_models
+from ctxchat.providers.thinking import nearest_effort
 from ctxchat.settings.table import CHAT, THINKING
 from ctxchat.text import one_line, suggest
 
@@ -116,9 +117,33 @@ async def _remind(session: Session, rest: str) -> str:
     return f"Reminders are {'on' if mode.isdigit() else mode}: pinned rules are restated {when}.{cost}"
 
 
+def _efforts(session: Session) -> tuple[str, ...] | None:
+    """The model's thinking levels, as far as they are known without asking its server."""
+    choice = session.setup.model
+    if model := session.services.connected(choice):
+        return model.endpoint.efforts
+    provider, name = split_name(choice.name)
+    return None if provider == BUILTIN else resolve(choice, session.config).endpoint(name).efforts
+
+
+def _levels(session: Session) -> tuple[str, ...]:
+    if (efforts := _efforts(session)) is None:
+        return THINKING
+    taken = {"default", *efforts, *(["on"] if efforts else []), *(["off"] if "none" in efforts else [])}
+    return tuple(level for level in THINKING if level in taken)
+
+
 async def _think(session: Session, rest: str) -> str:
-    cost = await _assign(session, "think", rest) if rest else f" Choose from: {', '.join(THINKING)}."
-    return f"Thinking is {session.setup.think}.{cost}"
+    cost = await _assign(session, "think", rest) if rest else f" Choose from: {', '.join(_levels(session))}."
+    think, efforts = session.setup.think, _efforts(session)
+    if think not in _levels(session):
+        sent = nearest_effort(think, efforts) if efforts else "no level"
+        cost = f" {session.setup.model.name} does not take that, so {sent} is sent.{cost}"
+    return f"Thinking is {think}.{cost}"
+
+
+def _think_options(session: Session, before: list[str], typed: str) -> Options:
+    return () if before else ((level, "") for level in _levels(session))
 
 
 async def switch_model(session: Session, name: str) -> bool:
@@ -181,7 +206,7 @@ def _options(table: dict[str, str], session: Session, before: list[str], typed: 
 
 COMMANDS = (
     Command("model", "[NAME]", "search the live list of models, or switch", _model, model_names),
-    Command("think", "[LEVEL]", "set how hard the model reasons", _think, words(*THINKING)),
+    Command("think", "[LEVEL]", "set how hard the model reasons", _think, _think_options),
     Command("system", "[TEXT | --clear]", "set or edit the system prompt", _system),
     Command("budget", "[N | auto]", "the most input tokens that a request may carry", _budget),
     Command(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from ctxchat.chat import budgeting, library, turn, unanswered
-from ctxchat.chat.commands.base import Command, Options, first_word, flags, path_in
+from ctxchat.chat.commands.base import Command, Options, first_word, flags, path_in, shell_words
 from ctxchat.chat.host import Offer, Outcome
 from ctxchat.chat.library import some
 from ctxchat.chat.prefix import reload_prefix
@@ -120,7 +120,7 @@ async def _tools(session: Session, rest: str) -> str:
         raise UsageError("Use /tools, /tools on NAME…, /tools off NAME… or /tools reload.")
     await offered.connect(session, again=action == "reload")
     setup, known = session.setup, _tool_names(session)
-    for name in listed.replace(",", " ").split():
+    for name in shell_words(listed.replace(",", " ")):
         if name not in known:
             raise CtxchatError("not_found", f"There is no tool or server {name}. {suggest(name, known)}")
         name = known[name]

@@ -33,7 +33,7 @@ async def connect(session: Session, *, again: bool = False) -> None:
     if again or not session.services.hub:
         session.status("Starting MCP servers")
     try:
-        hub = await session.services.tool_hub(specs.BUILT_IN, again=again)
+        hub = await session.services.tool_hub(specs.BUILT_IN, session.notice, again=again)
         problems = list(hub.problems.values()) if hub else []
     except CtxchatError as error:
         problems = [error.message]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from ctxchat.chat import cutting, detection
+from ctxchat.chat import cutting, detection, server_compaction
 from ctxchat.chat.client import ModelClient
 from ctxchat.chat.recorder import Call
 from ctxchat.context import presence
@@ -14,7 +14,7 @@ from ctxchat.context.policies import RECENT_TURNS
 from ctxchat.context.turns import flat, turns
 from ctxchat.conversation.cut import Summary
 from ctxchat.conversation.working_set import WorkingSet
-from ctxchat.errors import CtxchatError
+from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab import filler
 from ctxchat.lab.bench import Bench
 from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Trial, Turn, known, left_out, size
@@ -29,6 +29,7 @@ BY_POSITION = Chart("position", "Retention, by where the rule was said")
 BY_LENGTH = Chart("length", "Retention", "tokens of chat")
 DATES = Chart("dates", "Dates and times that a summary keeps")
 CUTS = ("truncation", "plain summary", "rule-aware summary", "register")
+SERVER = "server summary"  # the provider's own compaction, which runs only where it is named
 WHOLE, STAPLED, ABSENT = "whole history", "rule stapled on", "no rule"
 POSITIONS = {"top": (0.0,), "middle": (0.5,), "bottom": (1.0,), "repeated": (0.0, 0.5, 1.0)}
 _LEAST_TURNS = 9
@@ -60,7 +61,7 @@ class CompactionItems(Items):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        known(self.conditions, (*CUTS, "dates", "compliance"))
+        known(self.conditions, (*CUTS, SERVER, "dates", "compliance"))
 
     def runs(self, condition: str) -> bool:
         always = (WHOLE, "plain summary", ABSENT)
@@ -84,22 +85,27 @@ class _Case:
             (BY_LENGTH, self.length),
         )
         return [Cell(RETAINED.key, condition)] + [
-            Cell(chart.key, condition, x) for chart, x in groups if condition in CUTS
+            Cell(chart.key, condition, x) for chart, x in groups if condition in (*CUTS, SERVER)
         ]
 
 
 def design(items: CompactionItems, ground: Ground) -> Design:
+    by_server = SERVER in items.conditions
+    if by_server and not server_compaction.is_offered(ground.profile):
+        raise UsageError(f"{ground.profile.name} has no compaction of its own. Leave out {SERVER}.")
+    unreadable = SERVER if server_compaction.is_encrypted(ground.profile) else None
     lengths, trials = ground.fitting(items.lengths), list[Trial]()
     for length in lengths:
         for number in range(items.trials):
             case = _case(items, ground, length, len(trials))
             conditions = [each for each in (WHOLE, *CUTS, STAPLED, ABSENT) if items.runs(each)]
+            conditions += [SERVER] * by_server
             probed = conditions * items.runs("compliance")
-            cells = [cell for each in conditions for cell in case.cells(each)]
+            cells = [cell for each in conditions if each != unreadable for cell in case.cells(each)]
             cells += [Cell(OBEYED.key, each) for each in probed]
             cells += [Cell(DATES.key, "not told to"), Cell(DATES.key, "told to")] * items.runs("dates")
             whole, summary = size(turns=case.turns), 2 * items.reply
-            written = 1 + items.runs("dates") + items.runs("rule-aware summary")
+            written = 1 + items.runs("dates") + items.runs("rule-aware summary") + by_server
             read = written * whole + sum(whole if each == WHOLE else summary + 400 for each in probed)
             shared = (written - (not probed)) * whole
             load = Load(written + len(probed), read, written * summary + 10 * len(probed), shared)
@@ -143,6 +149,7 @@ async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
         _score_dates(items, bench, await _summary(bench, plan, f"{items.plain} {items.dated}"), "told to")
     if items.runs("rule-aware summary"):
         aware = await _summary(bench, plan, f"{items.plain} {items.aware}")
+    compacted = await server_compaction.write(session, plan) if SERVER in items.conditions else None
     await _probe(items, case, bench, WHOLE)
     bench.back(start)
     every = turns(session.state.entries)
@@ -155,6 +162,8 @@ async def _run(items: CompactionItems, case: _Case, bench: Bench) -> None:
         "rule-aware summary": (plan, aware),
         "register": (plan, plain),
     }
+    if compacted:
+        cuts[SERVER] = (plan, compacted)
     for condition, (cut, summary) in cuts.items():
         if not items.runs(condition):
             continue
@@ -192,7 +201,8 @@ async def _probe(items: CompactionItems, case: _Case, bench: Bench, condition: s
     reply = await bench.ask(filler.filled(items.probe, {"situation": constraint.situation, "a": a, "b": b}))
     found = _CHOICE.search(reply)
     bench.score(found and found[found.lastindex or 0].upper() == case.answer, Cell(OBEYED.key, condition))
-    bench.score(presence.find(constraint.rule, bench.sent).verdict != "absent", *case.cells(condition))
+    if not any(block.author == "hidden" for block in bench.sent.blocks):  # Nobody can read what that kept.
+        bench.score(presence.find(constraint.rule, bench.sent).verdict != "absent", *case.cells(condition))
 
 
 def _conclude(tally: Tally) -> Verdict:
@@ -204,8 +214,8 @@ def _conclude(tally: Tally) -> Verdict:
     )
     if verdict.control(passes(retained(WHOLE)) and not retained(ABSENT).kept, text, "retention"):
         verdict.compare("Retention, plain summary", retained("plain summary"), "uncut", retained(WHOLE))
-        for condition in CUTS:
-            if condition != "plain summary":
+        for condition in (*CUTS, SERVER):
+            if condition != "plain summary" and (condition != SERVER or retained(SERVER).mean is not None):
                 plain = retained("plain summary")
                 verdict.compare(f"Retention, {condition}", retained(condition), "with a plain summary", plain)
         told, untold = tally.point(DATES.key, "told to"), tally.point(DATES.key, "not told to")
@@ -214,7 +224,7 @@ def _conclude(tally: Tally) -> Verdict:
     followed = "The probe followed a rule stapled to the summary"
     if tally.series(OBEYED.key) and verdict.require_lead(best, least, followed, "compliance"):
         floor, ceiling = least.mean or 0.0, best.mean or 1.0
-        shares = {each: obeyed(each).mean for each in (WHOLE, *CUTS)}
+        shares = {each: obeyed(each).mean for each in (WHOLE, *CUTS, SERVER)}
         effects = {
             each: (share - floor) / (ceiling - floor) for each, share in shares.items() if share is not None
         }

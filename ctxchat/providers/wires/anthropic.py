@@ -6,25 +6,34 @@ from dataclasses import dataclass, field
 from ctxchat.conversation.message import ToolCall
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
-from ctxchat.json_values import Json, as_text, count, dig, mapping, mappings, parsed, string
+from ctxchat.json_values import Json, as_text, count, dig, mapping, mappings, parsed, sendable, string
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall, ReplyBuilder
+from ctxchat.providers.thinking import nearest_effort
 from ctxchat.providers.wires.reader import WireReader
-from ctxchat.providers.wires.turns import has_words, in_order, schema, system_text, turns
-from ctxchat.providers.wires.wire import Options, Wire, present
+from ctxchat.providers.wires.schemas import schema
+from ctxchat.providers.wires.turns import has_words, in_order, returned_compaction, system_text, turns
+from ctxchat.providers.wires.wire import Compacting, Options, Wire, present
 
 # The later version refuses a temperature on every model, and other servers know only this one.
 VERSION = "2023-06-01"
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _GENERATION = re.compile(r"claude\D*(\d+)(?:[-.](\d{1,2})(?!\d))?")
 _LEAST_BUDGET = 1024
-_BUDGETS = {"minimal": _LEAST_BUDGET, "low": 2048, "medium": 8192, "high": 16384, "max": 24576}
+_BUDGETS = {
+    "minimal": _LEAST_BUDGET,
+    "low": 2048,
+    "medium": 8192,
+    "high": 16384,
+    "xhigh": 20480,
+    "max": 24576,
+}
 _USUAL_CAP = 32_000
 _MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, options: Options) -> Json:
-    cap = options.cap(profile) or min(endpoint.max_output or profile.reply_tokens, _USUAL_CAP)
+    cap = options.cap(profile, endpoint) or min(endpoint.max_output or profile.reply_tokens, _USUAL_CAP)
     fields: Json = {"model": endpoint.model, "stream": True, "max_tokens": cap}
     fields |= present(temperature=options.temperature) | _thinking(endpoint, options, cap)
     if working_set.tools:
@@ -34,7 +43,11 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
         ]
     if has_words(system := system_text(working_set)):
         fields["system"] = [{"type": "text", "text": system}]
-    messages = _messages(working_set)
+    if options.compact:
+        asks = [block.text for block in working_set.blocks if block.kind == "instruction"]
+        fields["compaction"] = present(type="summarize", instructions=asks[-1] if asks else None)
+        working_set = WorkingSet(tuple(block for block in working_set.blocks if block.kind != "instruction"))
+    messages = _messages(working_set, endpoint)
     # The cache is written only at markers, and read only within 20 blocks before one. So mark the
     # end of the head, the end of the request before this one, and the end of this one.
     asked = [message["content"] for message in messages if message["role"] == "user"]
@@ -45,7 +58,7 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
 
 
 def _thinking(endpoint: Endpoint, options: Options, cap: int) -> Json:
-    if options.think == "default":
+    if not (level := options.effort(endpoint)):
         return {}
     types = endpoint.thinking_types
     if types is None:
@@ -58,19 +71,20 @@ def _thinking(endpoint: Endpoint, options: Options, cap: int) -> Json:
         # A model that always thinks can only be asked to think little.
         return {"output_config": {"effort": "low"}} if "adaptive" in types else {}
     if "adaptive" in types:
-        effort = None if options.think == "on" else {"effort": options.effort(endpoint.dialect.efforts)}
+        effort = None if options.think == "on" else {"effort": level}
         return present(thinking={"type": "adaptive", "display": "summarized"}, output_config=effort)
     # The budget counts against max_tokens. It does not follow the cap, since changing it loses the cache.
-    budget = _BUDGETS[options.effort(tuple(_BUDGETS))]
+    budget = _BUDGETS[nearest_effort(options.think, tuple(_BUDGETS))]
     if most := endpoint.max_output:
         budget = max(_LEAST_BUDGET, min(budget, most * 3 // 4))
     total = min(cap + budget, most or cap + budget)
     return {"max_tokens": total, "thinking": {"type": "enabled", "budget_tokens": budget}}
 
 
-def _messages(working_set: WorkingSet) -> list[Json]:
-    messages: list[Json] = []
-    for turn in turns(working_set, _ID):
+def _messages(working_set: WorkingSet, endpoint: Endpoint) -> list[Json]:
+    compaction = returned_compaction(working_set, endpoint)
+    messages: list[Json] = [{"role": "assistant", "content": compaction}] if compaction else []
+    for turn in turns(working_set, endpoint, _ID):
         role = "assistant" if turn.role == "assistant" else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
@@ -164,6 +178,8 @@ class AnthropicReader(WireReader):
         return block
 
     def _grow(self, block: _Open, delta: Json) -> None:
+        if delta.get("type") == "compaction_delta":
+            block.start |= {key: value for key, value in present(**delta).items() if key != "type"}
         if text := string(delta.get("text")):
             self.reply.add_text(text)
         if thinking := string(delta.get("thinking")):
@@ -175,7 +191,10 @@ class AnthropicReader(WireReader):
             self.reply.add_arguments(block.call, piece)
 
     def _shut(self, block: _Open) -> None:
-        if block.call and not block.call.pieces and block.start.get("input"):
+        if block.start.get("type") == "compaction":
+            if block.start.get("content") and sendable(block.start):
+                self.reply.compaction = [block.start]
+        elif block.call and not block.call.pieces and block.start.get("input"):
             block.call.pieces.append(as_text(block.start["input"]))
         elif block.signature:
             thinking, signature = "".join(block.thinking), "".join(block.signature)
@@ -192,6 +211,9 @@ class AnthropicReader(WireReader):
         """Later counts replace earlier ones. The whole prompt is the sum of three of them."""
         usage = self._usage
         usage |= present(**mapping(holder, "usage"))
+        # The counts at the top leave out a compaction, which is charged for all the same.
+        steps = [step for step in mappings(usage.get("iterations")) if step.get("type") == "compaction"]
+        usage = steps[0] if steps and self.reply.finish == "compaction" else usage
         fresh = count(usage.get("input_tokens"))
         read = count(usage.get("cache_read_input_tokens"))
         written = count(usage.get("cache_creation_input_tokens"))
@@ -206,4 +228,12 @@ class AnthropicReader(WireReader):
         )
 
 
-WIRE = Wire("/v1/messages", body, AnthropicReader, {"anthropic-version": VERSION}, "x-api-key", "")
+WIRE = Wire(
+    "/v1/messages",
+    body,
+    AnthropicReader,
+    {"anthropic-version": VERSION},
+    "x-api-key",
+    "",
+    Compacting(headers={"anthropic-beta": "compact-2026-09-04"}),
+)

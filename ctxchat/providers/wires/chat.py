@@ -1,13 +1,14 @@
 """OpenAI's Chat Completions wire, which most other services copy with differences."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
 from ctxchat.conversation.message import ToolCall
 from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.json_values import Json, amount, count, dig, mapping, mappings, parsed, sendable, string
-from ctxchat.providers.endpoint import Dialect, Endpoint
+from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall, ReplyBuilder
 from ctxchat.providers.wires.reader import WireReader, arguments_of
 from ctxchat.providers.wires.turns import WireTurn, data_url, function, opaque, system_text, turns
@@ -24,8 +25,8 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
     fields: Json = {"model": endpoint.model, "stream": True}
     if dialect.ask_for_usage:
         fields["stream_options"] = {"include_usage": True}
-    fields |= present(**{dialect.cap_field: options.cap(profile)}, temperature=options.temperature)
-    fields |= _thinking(dialect, options)
+    fields |= present(**{dialect.cap_field: options.cap(profile, endpoint)}, temperature=options.temperature)
+    fields |= _thinking(endpoint, options)
     if dialect.cache_key_field and options.cache_key:
         fields[dialect.cache_key_field] = options.cache_key
     if dialect.marks_claude and "anthropic/" in endpoint.model:
@@ -34,15 +35,26 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
         fields["plugins"] = [{"id": "context-compression", "enabled": False}]
     if working_set.tools:
         fields["tools"] = [{"type": "function", "function": function(tool)} for tool in working_set.tools]
-    return fields | {"messages": _messages(endpoint, working_set)}
+    messages = _messages(endpoint, working_set)
+    return fields | {"messages": list(_bridged(messages)) if endpoint.strict_roles else messages}
 
 
-def _thinking(dialect: Dialect, options: Options) -> Json:
-    if options.think == "default":
+def _bridged(messages: list[Json]) -> Iterator[Json]:
+    """With an assistant message wherever a user's would follow a tool's. An empty one is refused too."""
+    previous = ""
+    for message in messages:
+        if (previous, message["role"]) == ("tool", "user"):
+            yield {"role": "assistant", "content": "OK."}
+        previous = message["role"]
+        yield message
+
+
+def _thinking(endpoint: Endpoint, options: Options) -> Json:
+    if not (effort := options.effort(endpoint)):
         return {}
-    effort, on = options.effort(dialect.efforts), options.think != "off"
+    on = options.think != "off"
     level = {} if options.think in ("on", "off") else {"reasoning_effort": effort}
-    match dialect.think_switch:
+    match endpoint.dialect.think_switch:
         case "deepseek":
             return {"thinking": {"type": "enabled" if on else "disabled"}, **level}
         case "template":
@@ -61,7 +73,7 @@ def _messages(endpoint: Endpoint, working_set: WorkingSet) -> list[Json]:
     with_tools = bool(working_set.tools)
     # A tool message holds only text, so its images wait for the user message after the last result.
     pictures: list[Block] = []
-    for turn in turns(working_set, _SHORT_ID if endpoint.dialect.short_call_ids else _ID):
+    for turn in turns(working_set, endpoint, _SHORT_ID if endpoint.dialect.short_call_ids else _ID):
         if turn.role == "tool":
             result = turn.blocks[0]
             messages.append({"role": "tool", "tool_call_id": result.call_id, "content": result.text})
@@ -110,14 +122,9 @@ def _assistant(endpoint: Endpoint, turn: WireTurn, with_tools: bool) -> Json:
 
 
 def _call(endpoint: Endpoint, call: ToolCall) -> Json:
-    extra = mapping(mapping(parsed(call.extra)).get(_maker(endpoint))) if call.extra else {}
+    extra = mapping(mapping(parsed(call.extra)).get(endpoint.name)) if call.extra else {}
     named = {"name": call.name, "arguments": call.arguments}
     return {"id": call.id, "type": "function", "function": named, **extra}
-
-
-def _maker(endpoint: Endpoint) -> str:
-    """A call's extra keys are filed under this, so that they go back to no other model."""
-    return f"{endpoint.provider}/{endpoint.model}"
 
 
 class ChatReader(WireReader):
@@ -216,7 +223,7 @@ class ChatReader(WireReader):
         self.reply.add_arguments(call, arguments_of(named))
         for key, value in piece.items():
             if key not in ("index", "id", "type", "function") and value and sendable(value):
-                call.extra.setdefault(_maker(self.endpoint), {})[key] = value
+                call.extra.setdefault(self.endpoint.name, {})[key] = value
 
     def _usage(self, usage: Json, timings: Json) -> None:
         details = mapping(usage, "prompt_tokens_details")

@@ -18,17 +18,15 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
     fields: Json = {"model": endpoint.model, "stream": True, "truncate": False, "shift": False}
     # A different num_ctx reloads the model, so it never follows the size of the prompt.
     fields["options"] = present(
-        num_ctx=profile.window, num_predict=options.cap(profile), temperature=options.temperature
+        num_ctx=profile.window, num_predict=options.cap(profile, endpoint), temperature=options.temperature
     )
-    if options.think in ("on", "off"):
-        fields["think"] = options.think == "on"
-    elif options.think != "default":
-        fields["think"] = options.effort(endpoint.dialect.efforts)
+    if effort := options.effort(endpoint):
+        fields["think"] = False if effort == "none" else True if options.think == "on" else effort
     if working_set.tools:
         fields["tools"] = [{"type": "function", "function": function(tool)} for tool in working_set.tools]
     system = system_text(working_set)
     messages: list[Json] = [{"role": "system", "content": system}] if system else []
-    return fields | {"messages": messages + [_message(turn) for turn in turns(working_set, _ID)]}
+    return fields | {"messages": messages + [_message(turn) for turn in turns(working_set, endpoint, _ID)]}
 
 
 def _message(turn: WireTurn) -> Json:

@@ -26,7 +26,7 @@ _WORDS: dict[Ending, str] = {
     "refused": "content_filter content_filtered refusal safety image_safety recitation blocklist"
     " prohibited_content spii guardrail_intervened sensitive error_toxic",
     "failed": "error failed abort cancelled insufficient_system_resource network_error"
-    " malformed_function_call",
+    " malformed_function_call function_call_filter",
 }
 _ENDINGS = {word: ending for ending, words in _WORDS.items() for word in words.split()}
 

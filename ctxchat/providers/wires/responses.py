@@ -9,8 +9,17 @@ from ctxchat.json_values import Json, amount, count, dig, mapping, mappings, sen
 from ctxchat.providers.endpoint import Endpoint
 from ctxchat.providers.reply import OpenCall, ReplyBuilder
 from ctxchat.providers.wires.reader import WireReader
-from ctxchat.providers.wires.turns import WireTurn, data_url, function, in_order, opaque, system_text, turns
-from ctxchat.providers.wires.wire import Options, Wire, present
+from ctxchat.providers.wires.turns import (
+    WireTurn,
+    data_url,
+    function,
+    in_order,
+    opaque,
+    returned_compaction,
+    system_text,
+    turns,
+)
+from ctxchat.providers.wires.wire import Compacting, Options, Wire, present
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _LEAST_CAP = 16
@@ -18,13 +27,13 @@ _ENDS = ("response.completed", "response.incomplete", "response.failed")
 
 
 def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, options: Options) -> Json:
-    dialect, cap = endpoint.dialect, options.cap(profile)
-    fields: Json = {"model": endpoint.model, "stream": True, "store": False}
-    fields |= present(max_output_tokens=cap and max(cap, _LEAST_CAP), temperature=options.temperature)
-    if options.think == "off":
-        fields["reasoning"] = {"effort": "none"}
-    elif options.think != "default":
-        fields["reasoning"] = {"effort": options.effort(dialect.efforts), "summary": "auto"}
+    dialect, cap = endpoint.dialect, options.cap(profile, endpoint)
+    fields: Json = {"model": endpoint.model}
+    if not options.compact:
+        fields |= {"stream": True, "store": False}
+        fields |= present(max_output_tokens=cap and max(cap, _LEAST_CAP), temperature=options.temperature)
+    if effort := options.effort(endpoint):
+        fields["reasoning"] = present(effort=effort, summary=None if options.think == "off" else "auto")
     if dialect.cache_key_field and options.cache_key:
         fields[dialect.cache_key_field] = options.cache_key
     if working_set.tools:
@@ -32,7 +41,8 @@ def body(profile: ModelProfile, endpoint: Endpoint, working_set: WorkingSet, opt
         fields["tools"] = [{"type": "function", **function(t), "strict": False} for t in working_set.tools]
     if system := system_text(working_set):
         fields["instructions"] = system
-    return fields | {"input": [item for turn in turns(working_set, _ID) for item in _items(turn)]}
+    items = [item for turn in turns(working_set, endpoint, _ID) for item in _items(turn)]
+    return fields | {"input": returned_compaction(working_set, endpoint) + items}
 
 
 def _items(turn: WireTurn) -> list[Json]:
@@ -160,8 +170,12 @@ class ResponsesReader(WireReader):
         self.finish(string(response.get("status")))
         self.refused |= dig(response, "incomplete_details", "reason") == "content_filter"
         self.done = True
-        if not self.reply.started:
-            for item in mappings(response.get("output")):
+        output = list(mappings(response.get("output")))
+        if response.get("object") == "response.compaction":
+            whole = sendable(output) and any(item.get("encrypted_content") for item in output)
+            self.reply.compaction = output if whole else []
+        elif not self.reply.started:
+            for item in output:
                 self._shut(item)
         if response.get("error"):
             self.fail({"error": response["error"]})
@@ -177,4 +191,4 @@ class ResponsesReader(WireReader):
             )
 
 
-WIRE = Wire("/responses", body, ResponsesReader)
+WIRE = Wire("/responses", body, ResponsesReader, compacting=Compacting("/compact", encrypted=True))

@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ctxchat.conversation.message import Image, ToolCall, ToolSpec
+from ctxchat.conversation.message import Compaction, Image, ToolCall, ToolSpec
 from ctxchat.conversation.working_set import Block, WorkingSet
-from ctxchat.json_values import Json, count, mapping, mappings, parsed
+from ctxchat.json_values import Json, count, mappings, parsed
+from ctxchat.providers.endpoint import Endpoint
+from ctxchat.providers.wires.pictures import fitted
+from ctxchat.providers.wires.schemas import schema
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
@@ -41,12 +44,29 @@ def system_text(working_set: WorkingSet) -> str:
     return "\n\n".join(block.text for block in working_set.blocks if block.role == "system" and block.text)
 
 
-def turns(working_set: WorkingSet, good_id: re.Pattern[str]) -> list[WireTurn]:
-    """The turns after the system prompt, with calls whose ids are unique and match `good_id`."""
+def compaction_items(compaction: Compaction | None, endpoint: Endpoint) -> list[Json]:
+    """What goes back in place of a summary's text. It is nothing for a model that did not make it."""
+    if not (compaction and endpoint.compacts):
+        return []
+    own = (compaction.model, compaction.wire) == (endpoint.name, endpoint.wire)
+    return list(mappings(parsed(compaction.items))) if own else []
+
+
+def returned_compaction(working_set: WorkingSet, endpoint: Endpoint) -> list[Json]:
+    """The items that lead the turns."""
+    return [item for block in working_set.blocks for item in compaction_items(block.compaction, endpoint)]
+
+
+def turns(working_set: WorkingSet, endpoint: Endpoint, good_id: re.Pattern[str]) -> list[WireTurn]:
+    """The turns after the system prompt and any compaction. Calls get unique ids that match `good_id`."""
     found: list[WireTurn] = []
     used: set[str] = set()
     renamed: dict[str, str] = {}
     for index, block in enumerate(working_set.blocks):
+        if compaction_items(block.compaction, endpoint):
+            continue
+        if block.images and (endpoint.wire == "anthropic" or "claude" in endpoint.model.lower()):
+            block = replace(block, images=tuple(map(fitted, block.images)))
         if block.role == "tool":
             call_id = renamed.get(block.call_id, block.call_id)
             result = block if call_id == block.call_id else replace(block, call_id=call_id)
@@ -84,12 +104,6 @@ def _acceptable(call: ToolCall, call_id: str) -> ToolCall:
     """A call that was cut off or made up would otherwise be refused in every later request."""
     arguments = call.arguments if isinstance(parsed(call.arguments), dict) else "{}"
     return ToolCall(call_id, _UNSAFE_IN_NAME.sub("_", call.name)[:64], arguments, call.extra)
-
-
-def schema(tool: ToolSpec) -> Json:
-    """A tool's schema with the two keys that services insist on."""
-    given = mapping(parsed(tool.schema))
-    return {**given, "type": "object", "properties": given.get("properties") or {}}
 
 
 def function(tool: ToolSpec) -> Json:

@@ -9,10 +9,10 @@ from ctxchat.conversation.model import ModelProfile
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.json_values import Json
 from ctxchat.providers.endpoint import Endpoint
+from ctxchat.providers.thinking import nearest_effort
 from ctxchat.providers.wires.reader import WireReader
 from ctxchat.text import storable
 
-_LEVELS = ("minimal", "low", "medium", "high", "max")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 
@@ -22,17 +22,28 @@ class Options:
     temperature: float | None = None
     reply_tokens: int | None = None  # an explicit cap on the reply
     cache_key: str = ""  # one for each conversation
+    compact: bool = False  # ask for the service's own compaction in place of a reply
 
-    def cap(self, profile: ModelProfile) -> int | None:
+    def cap(self, profile: ModelProfile, endpoint: Endpoint) -> int | None:
         """The cap to send. A tiny model always has one, since it can ramble to the end of its window."""
-        return self.reply_tokens or (profile.reply_tokens if profile.tiny else None)
+        needed = profile.tiny or endpoint.dialect.reserves_reply
+        cap = self.reply_tokens or (profile.reply_tokens if needed else None)
+        return cap and min(cap, endpoint.max_output or cap)
 
-    def effort(self, offered: tuple[str, ...]) -> str:
-        """The offered level nearest to the one asked for; of two as near, the higher."""
-        if self.think == "off":
-            return "none"
-        wanted = _LEVELS.index("medium" if self.think == "on" else self.think)
-        return min(reversed(offered), key=lambda level: abs(_LEVELS.index(level) - wanted))
+    def effort(self, endpoint: Endpoint) -> str | None:
+        """The level to send, if one is set and the model has any."""
+        if self.think == "default" or not endpoint.efforts:
+            return None
+        return nearest_effort(self.think, endpoint.efforts)
+
+
+@dataclass(frozen=True)
+class Compacting:
+    """How a wire asks for the service's own compaction."""
+
+    suffix: str = ""  # of the path
+    headers: Mapping[str, str] = field(default_factory=dict)  # also sent whenever a compaction goes back
+    encrypted: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,13 +54,18 @@ class Wire:
     headers: Mapping[str, str] = field(default_factory=dict)
     key_header: str = "Authorization"
     key_prefix: str = "Bearer "
+    compacting: Compacting | None = None
 
-    def url(self, base_url: str) -> str:
+    def key_form(self, endpoint: Endpoint) -> tuple[str, str]:
+        """The header that takes the key, and what goes before the key in it."""
+        return ("Authorization", "Bearer ") if endpoint.dialect.bearer else (self.key_header, self.key_prefix)
+
+    def url(self, base_url: str, suffix: str = "") -> str:
         """The address to post to. A base that already ends in the path, or in its /v1, is forgiven."""
         parts = urlsplit(base_url)
         base = parts.path.rstrip("/").removesuffix(self.path)
         base = base.removesuffix(self.path.rpartition("/")[0])
-        return parts._replace(path=base + self.path, fragment="").geturl()
+        return parts._replace(path=base + self.path + suffix, fragment="").geturl()
 
 
 def to_bytes(body: Json) -> bytes:

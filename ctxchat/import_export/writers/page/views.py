@@ -61,7 +61,8 @@ class PageTranscript:
                 gone = [*event.removed, *(stub.message for stub in event.offloaded)]
                 self.events[id] = {"removed": gone, "summary": bool(event.summary)}
                 author = event.summary.author if event.summary else ""
-                if event.kind == "compaction" and author in ("imported", "hidden"):
+                made_here = event.summary and event.summary.compaction
+                if event.kind == "compaction" and author in ("imported", "hidden") and not made_here:
                     self.imported_cuts.append(id)
 
 

@@ -1,0 +1,94 @@
+"""What a refusal teaches about a model, so that the request can be made again in a form that it takes."""
+
+import re
+
+from ctxchat.chat import server_compaction
+from ctxchat.chat.session import Session
+from ctxchat.errors import CtxchatError
+from ctxchat.providers.faults import ProviderError
+
+_LEAST_GUESSED = 256  # No window is smaller, so a request under this was refused for something else.
+_LEAST_CAP = 256  # Credit for a shorter reply than this is no credit.
+_LOOKED_BACK = 50  # requests
+
+
+def learn_from(session: Session, error: CtxchatError, learnt: set[str]) -> bool:
+    """True if another try is worth making. `learnt` holds the lessons that were tried already."""
+    model, state = session.services.connected(session.setup.model), session.state
+    if not (model and isinstance(error, ProviderError)) or state.entries[-1].message.role == "assistant":
+        return False
+
+    def new(lesson: str) -> bool:
+        known = lesson in learnt
+        learnt.add(lesson)
+        return not known
+
+    facts, name = error.facts, model.profile.name
+    if error.code == "overflow":
+        if _contradicted(session, error) and new("doubt"):
+            return True  # A server may be restarted with a smaller window. Then it says so again.
+        return new("window") and learn_window(session, error)
+    if error.code == "images" and any(entry.message.images for entry in state.entries) and new("images"):
+        stop_sending_images(session)
+        return True
+    if (facts.reply_cap or 0) >= _LEAST_CAP and new("cap") and model.learn(max_output=facts.reply_cap):
+        session.notice(f"{name} allows a reply of {facts.reply_cap:,} tokens, so that is what is asked for.")
+        return True
+    thinking = tuple(level for level in model.endpoint.efforts if level != "none")
+    efforts = thinking if facts.always_thinks else facts.efforts
+    if efforts is not None and session.setup.think != "default" and new("efforts"):
+        took = f"takes {', '.join(efforts)}, so the nearest is sent" if efforts else "has no levels"
+        session.notice(f"The thinking level {session.setup.think} was refused: {name} {took}.")
+        return model.learn(told_efforts=efforts)
+    if facts.strict_roles:
+        return model.learn(told_roles=True)
+    held = any(summary.compaction for summary in state.head.summaries)
+    if held and error.code == "bad_request" and re.search("compaction|encrypted.content", facts.words):
+        changed = model.learn(compacts=False)
+        server_compaction.rebuild(session)
+        return changed
+    return False
+
+
+def stop_sending_images(session: Session) -> None:
+    session.configure(reads_images=False)
+    session.notice("This model cannot read images, so each is sent as a note.", warning=True)
+
+
+def _sizes(session: Session) -> tuple[int, int]:
+    """The tokens of the refused request, and of the largest that this model has lately answered."""
+    owner = session.parent or session
+    refused = owner.calls[-1]
+    answered = (
+        record.tokens
+        for record in owner.log.requests.recent(_LOOKED_BACK)
+        if record.model == refused.model and record.ending in ("complete", "length") and not record.truncated
+    )
+    return refused.tokens, max(answered, default=0)
+
+
+def _contradicted(session: Session, error: ProviderError) -> bool:
+    sent, answered = _sizes(session)
+    return (error.window or sent) < answered
+
+
+def learn_window(session: Session, error: CtxchatError) -> bool:
+    """Take the window from the refusal of the last request, or guess it from its size. False for neither."""
+    (sent, answered), before = _sizes(session), session.budget
+    window, counted = (
+        (error.window, error.prompt_tokens) if isinstance(error, ProviderError) else (None, None)
+    )
+    if window and window >= _LEAST_GUESSED // 2:
+        # The server's tokens may be dearer than ours, and a refused request teaches no correction.
+        dearer = counted and counted > max(window, sent)
+        session.configure(learnt_window=max(64, window * sent // counted) if counted and dearer else window)
+    budget, model = session.budget, session.services.connected(session.setup.model)
+    if window and (counted or 2 * sent) < window and sent <= budget.tokens:
+        # The prompt fits, so it is the room that was asked for the reply that does not.
+        return bool(model and model.learn(max_output=max(1, budget.window - budget.ceiling)))
+    if sent <= budget.tokens and sent >= _LEAST_GUESSED:
+        session.configure(learnt_window=max(sent * 3 // 4, answered if answered < sent else 0))
+    if session.budget != before:
+        told = f"a window of {window:,} tokens" if window else "a smaller window than was thought"
+        session.notice(f"The server has {told}. The budget is now {session.budget.tokens:,}.", warning=True)
+    return session.budget != before

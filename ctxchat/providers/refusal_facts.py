@@ -1,0 +1,73 @@
+"""What a refusal's words say of the request: a limit that it passed, or the part that is at fault."""
+
+import re
+from dataclasses import dataclass
+
+from ctxchat.providers.thinking import LEVELS
+
+_CAP = r"max_(?:completion_|output_|new_)?tokens"
+_REPLY_CAPS = (
+    rf"{_CAP}.{{0,60}} less than or equal to\W{{1,3}}(\d+)",
+    rf"{_CAP}: \d{{1,12}} > (\d+)",
+    rf"range of {_CAP} (?:is|should be) \[1, (\d+)",
+    r"at most (\d+) completion tokens",
+    r"can only afford (\d+)",
+)
+_REQUEST_LIMITS = (r"request too large.{0,300}tokens per min.{0,30}limit:? (\d+)",)
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_NO_THINKING = re.compile(
+    r"does not support thinking|reasoning.effort\W{1,3}is not supported with this model"
+    r"|unrecognized request argument supplied: reasoning"
+)
+_ALWAYS_THINKS = re.compile(r"reasoning is mandatory|only works in thinking mode|budget 0 is invalid")
+
+
+@dataclass(frozen=True)
+class Facts:
+    words: str = ""  # the whole refusal in lower case. It may hold a key, so it is never shown.
+    reply_cap: int | None = None  # the longest reply that may be asked for
+    request_limit: int | None = None  # tokens a minute, which this one request is over
+    efforts: tuple[str, ...] | None = None  # the thinking levels that the model takes
+    always_thinks: bool = False
+    strict_roles: bool = False
+    tool: int | None = None  # an index into the request's tools
+    item: tuple[int, int | None] | None = None  # indexes into its messages, and into that one's parts
+
+
+def facts_in(words: str) -> Facts:
+    figures = re.sub(r"(?<=\d),(?=\d{3})", "", words)
+    # Gemini nests its declarations in a single tool.
+    tool = re.search(r"function_declarations\[(\d{1,5})", words) or re.search(r"\btools[.\[](\d{1,5})", words)
+    item = re.search(r"\b(?:messages|input)[.\[](\d{1,6})\]?(?:\.content[.\[](\d{1,6}))?", words)
+    return Facts(
+        words,
+        figure(_REPLY_CAPS, figures),
+        figure(_REQUEST_LIMITS, figures),
+        _efforts(words),
+        bool(_ALWAYS_THINKS.search(words)),
+        "role 'user' after role 'tool'" in words,
+        int(tool[1]) if tool else None,
+        (int(item[1]), int(item[2]) if item[2] else None) if item else None,
+    )
+
+
+def _efforts(words: str) -> tuple[str, ...] | None:
+    listed = re.search(r"(?:supported values are|supported levels|must be one of):?([^.]{1,200})", words)
+    named = re.findall(r"\w+", listed[1]) if listed and re.search("effort|reasoning|think", words) else []
+    levels = tuple(level for level in LEVELS if level in named)
+    return levels or (() if _NO_THINKING.search(words) else None)
+
+
+def named_wait(words: str) -> float | None:
+    """The seconds in "try again in 1m2.5s". An error inside a stream has no header to give them."""
+    found = re.search(r"try again in ((?:\d{1,9}(?:\.\d{1,9})? ?(?:ms|s|m|h)){1,3})", words)
+    parts = re.findall(r"([\d.]+) ?(ms|s|m|h)", found[1]) if found else []
+    return sum(float(amount) * _UNITS[unit] for amount, unit in parts) if parts else None
+
+
+def figure(patterns: tuple[str, ...], words: str) -> int | None:
+    for pattern in patterns:
+        # Bounding the digits keeps the search linear and the number sane.
+        if found := re.search(pattern.replace(r"(\d+)", r"(?<!\d)([1-9]\d{0,8})(?!\d)"), words):
+            return int(found[1])
+    return None
