@@ -35,7 +35,7 @@ _CONTROL = re.compile(
 
 
 def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are Windows-1252, so that one reading serves for either and for a mixture."""
+    """Bytes that are not UTF-8 are Windows-1252, as in a file or a pipe that two programs wrote to."""
     assert isinstance(error, UnicodeDecodeError)
     stray = error.object[error.start : error.end]
     return stray.decode(_WESTERN, "replace") if error.encoding == "utf-8" else "\ufffd", error.end
@@ -66,11 +66,21 @@ def encoding_of(data: bytes, name: str = "", tell: Tell | None = None, *, whole:
         sample, ignore_threshold=True, include_encodings=_ENCODINGS, prefer_superset=True
     )
     western = max((each["confidence"] for each in (best, *others) if each["encoding"] == _WESTERN), default=0)
-    encoding = (best["encoding"] or "utf-8") if best["confidence"] > western + _CLEAR_LEAD else "utf-8"
+    encoding = "utf-8" if _is_mostly_utf8(sample) else _WESTERN
+    # One or two different bytes fit any code page: the à of "Mis à jour" is also a Russian word.
+    telling = encoding == _WESTERN and sum(byte > 127 for byte in set(sample)) > 2
+    if (telling or has_nul or best["confidence"] == 1) and best["confidence"] > western + _CLEAR_LEAD:
+        encoding = best["encoding"] or encoding
     if tell and best["confidence"] < 1 and not (valid and encoding == "utf-8"):
         read_as = f"{_WESTERN} wherever it is not" if encoding == "utf-8" else encoding
         tell(f"{name} is not valid UTF-8, and was read as {read_as}. If that is wrong, save it as UTF-8.")
     return encoding
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """A little of Windows-1252 is valid UTF-8 by chance, as is the end of „Gruß“."""
+    sound = data.decode("utf-8", "ignore")
+    return len(sound) - len(sound.encode("ascii", "ignore")) >= len(data) - len(sound.encode())
 
 
 def decode(data: bytes, name: str = "", tell: Tell | None = None) -> str:

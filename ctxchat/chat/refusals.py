@@ -6,6 +6,8 @@ from ctxchat.chat import server_compaction
 from ctxchat.chat.session import Session
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.faults import ProviderError
+from ctxchat.providers.model import Options
+from ctxchat.providers.thinking import COMMON_LEVELS
 
 _LEAST_GUESSED = 256  # No window is smaller, so a request under this was refused for something else.
 _LEAST_CAP = 256  # Credit for a shorter reply than this is no credit.
@@ -36,10 +38,15 @@ def learn_from(session: Session, error: CtxchatError, learnt: set[str]) -> bool:
         return True
     thinking = tuple(level for level in model.endpoint.efforts if level != "none")
     efforts = thinking if facts.always_thinks else facts.efforts
+    rare = session.setup.think in thinking and session.setup.think not in COMMON_LEVELS
+    if efforts is None and rare and "effort" in facts.words:
+        efforts = COMMON_LEVELS
     if efforts is not None and session.setup.think != "default" and new("efforts"):
-        took = f"takes {', '.join(efforts)}, so the nearest is sent" if efforts else "has no levels"
-        session.notice(f"The thinking level {session.setup.think} was refused: {name} {took}.")
-        return model.learn(told_efforts=efforts)
+        options = Options(session.setup.think)
+        refused = options.effort(model.endpoint)
+        if model.learn(told_efforts=efforts) and (level := options.effort(model.endpoint)) != refused:
+            session.notice(f"{name} refused the thinking level {refused}, so {level or 'no level'} is sent.")
+            return True
     if facts.strict_roles:
         return model.learn(told_roles=True)
     held = any(summary.compaction for summary in state.head.summaries)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import UsageError
 from ctxchat.providers.builtin.sources import source_of
-from ctxchat.providers.clouds import CLOUDS, GCLOUD_TOKEN
+from ctxchat.providers.clouds import CLOUDS, gcloud_token
 from ctxchat.providers.endpoint import DIALECTS, MASK, Endpoint, masked, without_login
 from ctxchat.settings import paths, table
 from ctxchat.settings.config import Config
@@ -182,7 +182,7 @@ def resolve(choice: ModelChoice, config: Config) -> Provider:
     if name in CLOUDS and not (choice.base_url or "base_url" in written):
         address, wire = CLOUDS[name](model)
         # Only a model that was chosen is reason to run gcloud: a look at what is there is not.
-        command = GCLOUD_TOKEN if name == "vertex" and model else None
+        command = gcloud_token() if name == "vertex" and model else None
         provider = replace(provider, base_url=address, wire=wire, key_command=command)
     provider = _moved(provider, written.get("base_url"), written.get("wire"))
     provider = _keyed(provider, written.get("key_env"), written.get("key_command"))

@@ -2,14 +2,18 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable
 
 from ctxchat.errors import UsageError
 
 Place = tuple[str, str]  # the address, which is "" if the environment does not tell it, and the wire
 
-# Vertex takes no lasting key.
-GCLOUD_TOKEN = ("gcloud", "auth", "print-access-token")
+
+def gcloud_token() -> tuple[str, ...] | None:
+    """The command that gives Vertex's token, which lasts an hour. On Windows it is gcloud.cmd."""
+    program = shutil.which("gcloud")
+    return (program, "auth", "print-access-token") if program else None
 
 
 def _variable(*names: str, form: str = r"[a-z0-9-]+", example: str) -> str:

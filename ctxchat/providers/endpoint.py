@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from ctxchat.providers.thinking import LEVELS, known_efforts
+from ctxchat.providers.thinking import COMMON_LEVELS, LEVELS, known_efforts
 
 MASK = "***"
 ThinkSwitch = Literal["effort", "deepseek", "gemini", "openrouter", "template"]
@@ -18,7 +18,7 @@ class Dialect:
     cap_field: str = "max_tokens"
     ask_for_usage: bool = True  # stream_options.include_usage
     think_switch: ThinkSwitch = "effort"
-    efforts: tuple[str, ...] = ("none", "low", "medium", "high")  # for a model whose own are not known
+    efforts: tuple[str, ...] = COMMON_LEVELS  # for a model whose own are not known
     reasoning_field: str = ""  # where readable reasoning goes back; "" is nowhere
     reasoning_required: bool = False  # with tools, every assistant message needs that field
     call_signature: str = ""  # stands in for the signature of a call that another model made
@@ -33,7 +33,7 @@ class Dialect:
 
 
 DIALECTS = {
-    "generic": Dialect(),
+    "generic": Dialect(efforts=LEVELS),  # Nothing is known, so the level goes as asked until it is refused.
     "openai": Dialect(
         cap_field="max_completion_tokens",
         efforts=LEVELS,

@@ -57,6 +57,8 @@ async def _run(provider: Provider) -> str:
     """The first line printed. Nothing that the command says is shown, since it may hold the key."""
 
     def failure(what: str) -> CtxchatError:
+        if not provider.key_named:
+            return CtxchatError("no_key", f"gcloud {what}. Sign in with `gcloud auth login`, and try again.")
         return CtxchatError(
             "no_key",
             f"The key_command of {provider.label} {what}. Try it in a terminal, and correct it in "

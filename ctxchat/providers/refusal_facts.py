@@ -19,6 +19,7 @@ _NO_THINKING = re.compile(
     r"does not support thinking|reasoning.effort\W{1,3}is not supported with this model"
     r"|unrecognized request argument supplied: reasoning"
 )
+_LISTED = re.compile(r"(?:supported values are|supported levels|must be|input should be)([^.]{1,200})")
 _ALWAYS_THINKS = re.compile(r"reasoning is mandatory|only works in thinking mode|budget 0 is invalid")
 
 
@@ -52,10 +53,12 @@ def facts_in(words: str) -> Facts:
 
 
 def _efforts(words: str) -> tuple[str, ...] | None:
-    listed = re.search(r"(?:supported values are|supported levels|must be one of):?([^.]{1,200})", words)
+    listed = _LISTED.search(words)
     named = re.findall(r"\w+", listed[1]) if listed and re.search("effort|reasoning|think", words) else []
     levels = tuple(level for level in LEVELS if level in named)
-    return levels or (() if _NO_THINKING.search(words) else None)
+    if set(levels) - {"none"}:  # Other fields take "none" too.
+        return levels
+    return () if _NO_THINKING.search(words) else None
 
 
 def named_wait(words: str) -> float | None:

@@ -3,6 +3,7 @@
 import re
 
 LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+COMMON_LEVELS = ("none", "low", "medium", "high")
 
 # The first pattern that matches a model's name gives its levels. A refusal that lists them outranks this.
 _KNOWN = (
@@ -15,12 +16,13 @@ _KNOWN = (
     (r"gemini-(2\.5|[3-9][.\d]*)-pro", "low medium high"),
     (r"gemini-[3-9]", "minimal low medium high"),
     (r"claude-\w+-4[-.]6", "none low medium high max"),
+    (r"claude-", "none low medium high xhigh max"),
 )
 
 
 def known_efforts(model: str) -> tuple[str, ...] | None:
     """None where the name does not tell. A model that does not reason has no levels."""
-    name = model.lower().rpartition("/")[2]
+    name = re.sub(r"^.*/|^([a-z]+\.)+", "", model.lower())  # Gateways and Bedrock put the maker first.
     return next((tuple(levels.split()) for pattern, levels in _KNOWN if re.match(pattern, name)), None)
 
 

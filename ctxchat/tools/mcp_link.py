@@ -14,6 +14,7 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import MCPError, SessionNotFoundError
 
 from ctxchat.errors import CtxchatError
+from ctxchat.settings import paths
 from ctxchat.text import Tell, one_line, storable
 from ctxchat.tools.mcp_config import ServerConfig
 from ctxchat.tools.mcp_sign_in import SignIn
@@ -201,6 +202,8 @@ class Link:
         if self.sign_in.waiting:
             reason = "the sign-in was not finished" if isinstance(error, TimeoutError) else reason
             remedy, self.sign_in.waiting = "Sign in again with /tools reload.", False
+        elif reason.startswith("The OAuth store failed"):  # The SDK has no class of error for this.
+            remedy = f"Delete {paths.sign_in_dir()}, and sign in again with /tools reload."
         elif line.fault:
             reason = line.fault if line.fault in reason or connection.lost else f"{reason} ({line.fault})"
         elif connection.lost and (words := line.last_words()):

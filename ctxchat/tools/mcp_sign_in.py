@@ -1,8 +1,9 @@
 """Signing in to an MCP server by browser, through the SDK's OAuth support."""
 
 import asyncio
+import subprocess
+import sys
 import threading
-import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
@@ -57,4 +58,10 @@ class SignIn:
                 deadline.reschedule((deadline.when() or 0) + SIGN_IN_SECONDS)
         self._tell(f"Sign in to MCP server {self._name} in your browser. If none opens, go to {url}")
         # Some browsers do not return until they are closed.
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        threading.Thread(target=_browse, args=[url], daemon=True).start()
+
+
+def _browse(url: str) -> None:
+    """In a process of its own, since a browser would write on the screen or into the output of `-p`."""
+    command, quiet = [sys.executable, "-I", "-m", "webbrowser", url], subprocess.DEVNULL
+    subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True, check=False)

@@ -289,6 +289,8 @@ async def test_geminis_words_for_a_reply_that_ended_badly(chats, server):
         ("gpt-5-mini", "off", "minimal"),
         ("gpt-4.1", "high", None),
         ("gemini-3-pro", "off", "low"),
+        ("us.anthropic.claude-sonnet-4-6", "xhigh", "max"),
+        ("in-house", "xhigh", "xhigh"),
     ],
 )
 async def test_a_model_is_sent_and_offered_only_its_own_thinking_levels(chats, server, model, think, sent):
@@ -308,6 +310,20 @@ async def test_thinking_levels_are_learnt_from_a_refusal(chats, server):
     chat = chats.open(think="off")
     assert "default, on, low, medium, xhigh." in (await do(chat, "Hello", "/think")).output
     assert server.requests[-1].json["reasoning_effort"] == "low"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "reasoning_effort: Input should be 'low', 'medium' or 'high'",
+        'invalid reasoning value: "max" (must be "high", "medium", "low", or "none")',
+        "Invalid reasoning_effort.",
+    ],
+)
+async def test_an_unknown_model_gets_the_level_as_asked_until_it_refuses(chats, server, said):
+    server.respond = lambda seen: refuse(said) if seen.json["reasoning_effort"] == "max" else "OK."
+    await do(chats.open(think="max"), "Hello", "Again")
+    assert [seen.json["reasoning_effort"] for seen in server.requests] == ["max", "high", "high"]
 
 
 async def test_anthropic_tells_the_thinking_levels(chats, server):

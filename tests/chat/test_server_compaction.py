@@ -60,7 +60,7 @@ async def test_the_block_goes_back_first_and_unchanged_with_the_register_beside_
     assert "- No seafood." in sent.text and "reply2 " not in sent.text and not sent.compacts
     assert fits(asked.json, AnthropicRequest if wire == "anthropic" else ResponseCompactParams)
     assert fits(sent.json, AnthropicRequest if wire == "anthropic" else ResponseCreateParamsStreaming)
-    assert "took" in (await do(chat, "/losses")).output
+    assert ("lost or encrypted" in (await do(chat, "/losses")).output) == (wire == "responses")
     await do(chat, "/undo", "And now?")
     assert SEALED not in server.requests[-1].body and "reply2 " in server.requests[-1].text
 

@@ -137,7 +137,7 @@ def test_the_providers_compaction_is_a_condition_and_is_read_only_where_it_can_b
         "--lengths",
         2000,
         "--conditions",
-        f"{name},compliance",
+        name,
         wire=wire,
     )
     assert ran.means("compliance")[name] == (wire == "responses")  # That one keeps what the user wrote.

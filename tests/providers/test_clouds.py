@@ -7,6 +7,7 @@ from ctxchat.errors import CtxchatError
 from ctxchat.providers.catalogue import resolve
 from ctxchat.providers.connect import connect
 from ctxchat.providers.discovery import in_use
+from ctxchat.providers.keys import keyed_endpoint
 from ctxchat.settings.config import Config
 from tests.support.server_client import ask
 
@@ -68,7 +69,16 @@ async def test_bedrock_takes_a_bearer_key_on_anthropics_wire(server, monkeypatch
     assert (seen.path, seen.headers["Authorization"]) == ("/anthropic/v1/messages", "Bearer bedrock-key")
 
 
-def test_gcloud_is_run_only_for_googles_own_address(server, monkeypatch):
+async def test_gcloud_is_run_only_for_googles_own_address_and_its_failure_names_it(server, monkeypatch, home):
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "acme")
-    assert resolve(ModelChoice("vertex/m"), Config()).key_command[0] == "gcloud"
+    monkeypatch.setenv("PATH", str(home))
+    with pytest.raises(CtxchatError, match="Set GOOGLE_OAUTH_ACCESS_TOKEN"):
+        await keyed_endpoint(resolve(ModelChoice("vertex/m"), Config()), "m")
+    gcloud = home / "gcloud"
+    gcloud.write_text("#!/bin/sh\nexit 1")
+    gcloud.chmod(0o700)
+    with pytest.raises(CtxchatError, match="gcloud auth login"):
+        await keyed_endpoint(resolve(ModelChoice("vertex/m"), Config()), "m")
+    gcloud.write_text('#!/bin/sh\necho "$2"')
+    assert (await keyed_endpoint(resolve(ModelChoice("vertex/m"), Config()), "m")).key == "print-access-token"
     assert resolve(ModelChoice("vertex/m", server.url), Config()).key_command is None

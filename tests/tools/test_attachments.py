@@ -21,6 +21,7 @@ TEXTS = [
     ("utf-16-le", "No mark at the start"),
     *(("cp1252", text) for text in ("é", "café", "£5 – “très” naïve…", "Größe, Füße, süß, Maße", "ÀÉÎÕÜ")),
     *(("cp1252", text) for text in ("ÄÖÜäöüß", "My naïve plan", "Voilà, it works", "Ask Hélène")),
+    *(("cp1252", text) for text in ("Mis à jour", "Lo stream è già chiuso", "„Gruß“ und „Fuß“ für dich")),
     ("cp1252", "€10 €20 €30 • 5 m² • 20 °C • ½ • ©®™ ………"),
     ("cp1252", "Això és una opció vàlida, però també és més difícil què cap altra."),
     ("cp1257", "Traukinys išvyksta rytoj devintą valandą. Prašome nepamiršti bilietų ir ateiti į stotį."),
@@ -189,7 +190,15 @@ def test_valid_utf8_is_never_guessed_at(text):
 
 @pytest.mark.parametrize("times", [1, 200])
 @pytest.mark.parametrize(
-    "text", [RUSSIAN, JAPANESE, "Café 日本 🙂", "Größe und Füße", "明天的会议上午十点开始。"]
+    "text",
+    [
+        RUSSIAN,
+        JAPANESE,
+        "Café 日本 🙂",
+        "Größe und Füße",
+        "lista kluczy i ich odcisków",
+        "明天的会议上午十点开始。",
+    ],
 )
 def test_one_stray_byte_does_not_spoil_utf8(text, times):
     whole = f"{text}\n" * times

@@ -234,3 +234,9 @@ async def test_a_bad_http_answer_is_explained(home, capfd, status, headers, chun
         async with started(home, far={"url": url, "headers": {"Authorization": f"Bearer {KEY}"}}) as hub:
             assert cause in hub.problems["far"] and KEY not in hub.problems["far"]
     assert capfd.readouterr() == ("", "")
+
+
+async def test_a_wrong_key_in_a_header_of_the_servers_own_is_explained_as_one(home):
+    with web(401, [], []) as (url, _):
+        async with started(home, far={"url": url, "headers": {"X-Key": KEY}}) as hub:
+            assert 'a valid key in "headers"' in hub.problems["far"]

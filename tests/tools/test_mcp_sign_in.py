@@ -1,10 +1,8 @@
 """OAuth from end to end, against a server of the SDK's. The browser is an HTTP client."""
 
 import stat
-import time
-import webbrowser
+import sys
 
-import httpx
 import pytest
 
 from ctxchat.settings import paths
@@ -15,20 +13,35 @@ from tests.support.mcp_server import write_mcp_json
 from tests.support.server import Answer
 
 
+class Browser:
+    """The program that BROWSER names. Like real ones, it prints what nobody asked for."""
+
+    def __init__(self, folder):
+        self.program, self._log = folder / "browser", folder / "visits"
+        self._log.touch()
+        self.does()
+
+    def does(self, first="pass"):
+        self.program.write_text(
+            f"#!{sys.executable}\nimport sys, time, urllib.request as web\n"
+            f"print('Opening a window'); print(sys.argv[1], file=open({str(self._log)!r}, 'a'), flush=True)\n"
+            f"{first}\nweb.build_opener(web.ProxyHandler({{}})).open(sys.argv[1])"
+        )
+        self.program.chmod(0o700)
+
+    @property
+    def visits(self):
+        return len(self._log.read_text().splitlines())
+
+
 @pytest.fixture
-def visits(monkeypatch):
-    opened = []
-
-    def browse(url):
-        opened.append(url)
-        httpx.get(url, follow_redirects=True, trust_env=False)
-
-    monkeypatch.setattr(webbrowser, "open", browse)
-    return opened
+def browser(tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER", str((browser := Browser(tmp_path)).program))
+    return browser
 
 
 @pytest.fixture
-async def authority(home, visits):
+async def authority(home, browser):
     async with guarded_server() as authority:
         write_mcp_json(home, work={"url": authority.url})
         yield authority
@@ -48,7 +61,7 @@ async def called(chat, server, tool="whoami"):
 
 
 async def test_one_sign_in_lasts_and_its_tokens_stay_in_their_own_file(
-    chats, server, authority, visits, home
+    chats, server, authority, browser, home, capfd
 ):
     chat = chats.open()
     assert await called(chat, server) == "You hold [hidden]."
@@ -56,7 +69,8 @@ async def test_one_sign_in_lasts_and_its_tokens_stay_in_their_own_file(
     authority.access.clear()  # The token expires, and ctxchat is started again.
     chat = await chats.restart(chat)
     assert await called(chat, server) == "You hold [hidden]."
-    assert (len(visits), len(authority.issued)) == (1, 4)
+    assert (browser.visits, len(authority.issued)) == (1, 4)
+    assert "Opening a window" not in capfd.readouterr().out
     await do(chat, f"/export {home / 'chat.json'}")
     await chats.close(chat)
     tokens = [token.encode() for token in authority.issued]
@@ -74,24 +88,29 @@ async def test_a_declined_sign_in_leaves_the_chat_working_and_can_be_tried_again
     assert "work/whoami" in (await do(chat, "/tools reload")).output
 
 
-async def test_a_person_gets_longer_than_the_server_does(chats, authority, home, monkeypatch):
-    browse = webbrowser.open
-    monkeypatch.setattr(webbrowser, "open", lambda url: (time.sleep(2.5), browse(url)))
+async def test_a_person_gets_longer_than_the_server_does(chats, authority, home, browser):
+    browser.does("time.sleep(2.5)")
     write_mcp_json(home, work={"url": authority.url, "timeout": 2})
     assert "work/whoami" in (await do(chats.open(), "/tools")).output
 
 
-async def test_a_sign_in_that_nobody_finishes_ends(chats, authority, home, monkeypatch):
-    monkeypatch.setattr(webbrowser, "open", lambda url: False)
+async def test_a_sign_in_that_nobody_finishes_ends(chats, authority, home, browser, monkeypatch):
+    browser.does("sys.exit()")
     monkeypatch.setattr(mcp_sign_in, "SIGN_IN_SECONDS", 0)
     write_mcp_json(home, work={"url": authority.url, "timeout": 2})
     assert "the sign-in was not finished" in (await do(chats.open(), "/tools")).output
 
 
-async def test_a_key_of_the_users_own_opens_no_browser(chats, authority, home, visits):
+async def test_a_key_of_the_users_own_opens_no_browser(chats, authority, home, browser):
     write_mcp_json(home, work={"url": authority.url, "headers": {"Authorization": "Bearer wrong-key"}})
     assert "HTTP 401" in (await do(chats.open(), "/tools")).output
-    assert not visits
+    assert not browser.visits
+
+
+async def test_a_damaged_file_of_tokens_is_named(chats):
+    paths.sign_in_dir().mkdir()
+    (paths.sign_in_dir() / "oauth.sqlite3").write_text("no database")
+    assert f"Delete {paths.sign_in_dir()}" in (await do(chats.open(), "/tools")).output
 
 
 async def test_tools_that_a_server_says_have_changed_are_offered_from_the_next_break(chats, server):

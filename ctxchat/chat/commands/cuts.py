@@ -34,7 +34,8 @@ _NOTHING_CUT = "Nothing was cut."
 
 
 def _figures(cut: Cut) -> str:
-    return f"~{cut.tokens_before:,} → ~{cut.tokens_after:,} tokens, {counted(cut.lost, 'item')} lost"
+    fate = "lost or encrypted" if cut.lost and cut.summary and cut.summary.author == "hidden" else "lost"
+    return f"~{cut.tokens_before:,} → ~{cut.tokens_after:,} tokens, {counted(cut.lost, 'item')} {fate}"
 
 
 def _loss_lines(found: list[Loss]) -> list[str]:

@@ -160,6 +160,8 @@ async def switch_model(session: Session, name: str) -> bool:
     await session.connect(choice)
     setup = with_model(session.setup, choice)
     cost = estimates.cache_cost(session, session.state, replace(session.state, setup=setup))
+    if cost and any(each.compaction and each.author == "hidden" for each in session.state.head.summaries):
+        cost += " It cannot read the encrypted summary, so the messages behind that are read too."
     if cost and not await session.host.confirm(f"{choice.name} has none of this chat in its cache. {cost}"):
         return False
     session.earlier_models.append(session.setup.model)

@@ -66,7 +66,8 @@ class CompactionItems(Items):
     def runs(self, condition: str) -> bool:
         always = (WHOLE, "plain summary", ABSENT)
         name = "compliance" if condition == STAPLED else condition
-        return not self.conditions or name in (*self.conditions, *always)
+        needed = ("compliance",) * (SERVER in self.conditions)  # An encrypted one can only be probed.
+        return not self.conditions or name in (*self.conditions, *always, *needed)
 
 
 @dataclass(frozen=True)
