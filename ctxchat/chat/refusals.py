@@ -6,8 +6,10 @@ from ctxchat.chat import server_compaction
 from ctxchat.chat.session import Session
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.faults import ProviderError
-from ctxchat.providers.model import Options
+from ctxchat.providers.model import Model, Options
+from ctxchat.providers.refusal_facts import Facts
 from ctxchat.providers.thinking import COMMON_LEVELS
+from ctxchat.providers.wires.turns import compaction_items
 
 _LEAST_GUESSED = 256  # No window is smaller, so a request under this was refused for something else.
 _LEAST_CAP = 256  # Credit for a shorter reply than this is no credit.
@@ -36,25 +38,40 @@ def learn_from(session: Session, error: CtxchatError, learnt: set[str]) -> bool:
     if (facts.reply_cap or 0) >= _LEAST_CAP and new("cap") and model.learn(max_output=facts.reply_cap):
         session.notice(f"{name} allows a reply of {facts.reply_cap:,} tokens, so that is what is asked for.")
         return True
-    thinking = tuple(level for level in model.endpoint.efforts if level != "none")
-    efforts = thinking if facts.always_thinks else facts.efforts
-    rare = session.setup.think in thinking and session.setup.think not in COMMON_LEVELS
-    if efforts is None and rare and "effort" in facts.words:
-        efforts = COMMON_LEVELS
-    if efforts is not None and session.setup.think != "default" and new("efforts"):
-        options = Options(session.setup.think)
-        refused = options.effort(model.endpoint)
-        if model.learn(told_efforts=efforts) and (level := options.effort(model.endpoint)) != refused:
-            session.notice(f"{name} refused the thinking level {refused}, so {level or 'no level'} is sent.")
-            return True
+    if _learn_efforts(session, model, facts) and new("efforts"):
+        return True
     if facts.strict_roles:
         return model.learn(told_roles=True)
-    held = any(summary.compaction for summary in state.head.summaries)
-    if held and error.code == "bad_request" and re.search("compaction|encrypted.content", facts.words):
-        changed = model.learn(compacts=False)
-        server_compaction.rebuild(session)
-        return changed
-    return False
+    return error.code == "bad_request" and _give_up_compaction(session, model, facts)
+
+
+def _learn_efforts(session: Session, model: Model, facts: Facts) -> bool:
+    """True if another thinking level will now be sent."""
+    options, known = Options(session.setup.think), model.endpoint.efforts
+    refused, efforts = options.effort(model.endpoint), facts.efforts
+    if facts.always_thinks:
+        efforts = tuple(level for level in known if level != "none")
+    elif efforts is None and refused not in COMMON_LEVELS and "effort" in facts.words:
+        efforts = COMMON_LEVELS
+    if not refused or efforts is None:
+        return False
+    model.learn(told_efforts=efforts)
+    if (level := options.effort(model.endpoint)) != refused:
+        name = model.profile.name
+        session.notice(f"{name} refused the thinking level {refused}, so {level or 'no level'} is sent.")
+    return level != refused
+
+
+def _give_up_compaction(session: Session, model: Model, facts: Facts) -> bool:
+    """True if the refusal is of the service's own compaction, which leads the request's items."""
+    summaries = session.state.head.summaries
+    held = sum(len(compaction_items(each.compaction, model.endpoint)) for each in summaries)
+    named = re.search("compaction|encrypted.content", facts.words) or (facts.item and facts.item[0] < held)
+    if not (held and named):
+        return False
+    model.learn(compacts=False)
+    server_compaction.rebuild(session)
+    return True
 
 
 def stop_sending_images(session: Session) -> None:

@@ -112,14 +112,17 @@ async def test_no_block_is_sent_after_an_erasure_even_if_it_is_brought_back(star
     assert "[redacted]" in server.requests[-1].text
 
 
-@BOTH
-async def test_a_block_that_is_refused_back_is_done_without(started, server, wire):
+@pytest.mark.parametrize(
+    ("wire", "said"),
+    [
+        ("anthropic", "compaction_signature_invalid"),
+        ("anthropic", "messages.0.content.0: Input should be a valid block"),
+        ("responses", "The encrypted content could not be verified."),
+        ("responses", "Invalid 'input[1].content': string too long."),
+    ],
+)
+async def test_a_block_that_is_refused_back_is_done_without(started, server, wire, said):
     chat = await started(wire)
-    said = (
-        "compaction_signature_invalid"
-        if wire == "anthropic"
-        else "The encrypted content could not be verified."
-    )
     server.respond = lambda seen: Answer(status=400, error=said) if SEALED in seen.body else "OK."
     await do(chat, "And then?")
     assert "swordfish" in server.requests[-1].text

@@ -33,7 +33,7 @@ _AUTHORS: dict[Author, str] = {
     "extract": "extract",
     "handoff": "handoff",
     "imported": "imported",
-    "hidden": "imported, summary hidden",
+    "hidden": "summary encrypted",
 }
 
 
