@@ -9,8 +9,11 @@ from click.shell_completion import CompletionItem
 from ctxchat.cli import output
 from ctxchat.cli.flags import chat_flags, start_from
 from ctxchat.errors import UsageError
+from ctxchat.lab.flags import parse_dollars
 from ctxchat.lab.lessons import SHIPPED
 from ctxchat.text import counted, read_text
+
+_ROOM = ("host", "port", "seats", "max_cost")
 
 
 def _names(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -24,8 +27,17 @@ def _names(context: click.Context, parameter: click.Parameter, typed: str) -> li
 @click.option("--template", is_flag=True, help="Print the lesson's file, to copy and edit.")
 @click.option("--print", "printed", is_flag=True, help="Play the lesson without the app, and print it.")
 @click.option("--no-save", is_flag=True, help="Store none of the lesson's chats.")
+@click.option("--serve", is_flag=True, help="Serve the lessons to browsers.")
+@click.option("--host", metavar="ADDRESS", help="With --serve: where to listen; 0.0.0.0 lets the room in.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="With --serve: 8000 by default.")
+@click.option("--seats", type=click.IntRange(1, 500), metavar="N", help="With --serve: 30 by default.")
+@click.option(
+    "--max-cost", callback=parse_dollars, metavar="USD", help="With --serve: the room's limit; 5 by default."
+)
 @chat_flags
-def learn(name: str | None, listing: bool, template: bool, printed: bool, **options: Any) -> None:
+def learn(
+    name: str | None, listing: bool, template: bool, printed: bool, serve: bool, **options: Any
+) -> None:
     """Take a guided lesson on how chats forget. With no LESSON, choose from a list.
 
     LESSON is a name, a number or a .toml file.
@@ -35,7 +47,14 @@ def learn(name: str | None, listing: bool, template: bool, printed: bool, **opti
     on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     if not name and (template or printed):
         raise UsageError(f"Name a lesson too: {', '.join(SHIPPED)}, or a .toml file.")
-    if listing or not (name or on_terminal):
+    room = {key: options[key] for key in _ROOM if options[key] is not None}
+    if room and not serve:
+        raise UsageError(f"--{next(iter(room)).replace('_', '-')} goes with --serve. Add that.")
+    if listing + template + printed + serve > 1:
+        raise UsageError("--list, --template, --print and --serve each do another job. Give one of them.")
+    if serve:
+        _serve(name, room, options)
+    elif listing or not (name or on_terminal):
         for number, (key, each) in enumerate(lessons.listing().items(), 1):
             output.write(f"{number}  {key:<8} {each.title}: {each.about}\n")
     elif name and template:
@@ -49,6 +68,31 @@ def learn(name: str | None, listing: bool, template: bool, printed: bool, **opti
     else:
         lessons.load(lessons.path_of(name or ""))
         raise UsageError("A lesson needs a terminal. In a pipe or a script, add --print.")
+
+
+def _serve(name: str | None, room: dict[str, Any], options: dict[str, Any]) -> None:
+    import asyncio
+    import signal
+    from contextlib import suppress
+
+    from ctxchat.cli.headless import Headless
+    from ctxchat.ui.learn.room.opening import RoomOptions, serve
+
+    def invite(text: str) -> None:
+        output.end_progress()
+        output.write(text + "\n")
+        sys.stdout.flush()
+
+    async def run() -> None:
+        serving = asyncio.create_task(
+            serve(start_from(options), RoomOptions(name, **room), Headless(), invite)
+        )
+        with suppress(NotImplementedError):  # Windows
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
+        await serving
+
+    with suppress(KeyboardInterrupt, asyncio.CancelledError):  # That is how a room is closed.
+        asyncio.run(run())
 
 
 def _print(name: str, options: dict[str, Any]) -> None:

@@ -30,7 +30,7 @@ def _numbers(context: click.Context, option: click.Parameter, value: str | None)
         raise click.BadParameter("it takes whole numbers with commas between, as in 0,2,8.") from error
 
 
-def _dollars(context: click.Context, option: click.Parameter, value: str | None) -> float | None:
+def parse_dollars(context: click.Context, option: click.Parameter, value: str | None) -> float | None:
     try:
         amount = None if value is None else float(value.removeprefix("$"))
     except ValueError:
@@ -59,7 +59,9 @@ def options() -> list[click.Parameter]:
         option("--min-half-life", type=click.IntRange(0), metavar="N", help="drift: fail if it is under N."),
         option("--seed", type=int, default=0, metavar="N", help="Draws the items and their order."),
         option("--jobs", type=click.IntRange(1, 64), metavar="N", help="Trials at a time; 4 by default."),
-        option("--max-cost", callback=_dollars, metavar="USD", help="Stop before spending more than this."),
+        option(
+            "--max-cost", callback=parse_dollars, metavar="USD", help="Stop before spending more than this."
+        ),
         option("-y", "--yes", is_flag=True, help="Agree to the cost without being asked."),
         option("--fresh", is_flag=True, help="Start again, where an interrupted run would go on."),
         option("--csv", type=file, metavar="FILE", help="Write every score to this file."),

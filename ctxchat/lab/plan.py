@@ -142,7 +142,7 @@ async def make_plan(services: Services, job: LabJob, host: Host) -> RunPlan:
         raise UsageError(f"--min-half-life applies to drift, not to {source.name}.")
     await asyncio.to_thread(source.items, job.items, False)  # a wrong call is refused before any download
     choices = list(dict.fromkeys(job.models))
-    own = {choice: _is_own(services, choice) for choice in choices}
+    own = {choice: is_own(services, choice) for choice in choices}
     for choice in choices:
         if own[choice]:
             await services.model(choice, lambda *step: host.notify(StatusChanged(*step)))
@@ -173,7 +173,8 @@ async def make_plan(services: Services, job: LabJob, host: Host) -> RunPlan:
     return RunPlan(job, services, source.name, chosen.title, parts, notes)
 
 
-def _is_own(services: Services, choice: ModelChoice) -> bool:
+def is_own(services: Services, choice: ModelChoice) -> bool:
+    """Whether it runs on a server of the user's own."""
     name, model = split_name(choice.name)
     if name == BUILTIN:
         return True

@@ -104,7 +104,8 @@ class Drafts:
 
     async def _cost(self, draft: Draft) -> None:
         attached = list(self._session.attachments)
-        files = await asyncio.to_thread(_costed, attached, draft)
+        naming = draft if self._session.defaults.reads_mentions else Draft()
+        files = await asyncio.to_thread(_costed, attached, naming)
         scaled = self._session.budget.scaled
         self._tray.show_files(
             [(name, scaled(cost) if isinstance(cost, int) else cost) for name, _, cost in files]
@@ -133,7 +134,8 @@ def completions(chat: Chat, before: str) -> list[Completion]:
         with suppress(CtxchatError):
             if found := chat.completions(before):
                 return found
-    if not (mention := _MENTION.search(before, max(0, len(before) - 600))):
+    mention = _MENTION.search(before, max(0, len(before) - 600))
+    if not (mention and chat.session.defaults.reads_mentions):
         return []
     paths = complete_path(mention[1].replace("\\ ", " "), Path.cwd())
     return [Completion(mention.start(), "@" + path.replace(" ", "\\ "), path) for path in paths]

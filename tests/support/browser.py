@@ -1,4 +1,4 @@
-"""Headless Chromium for testing pages, driven over its DevTools pipe. It can resolve no host.
+"""Headless Chromium for testing pages, driven over its DevTools pipe. It can reach only loopback.
 
 with Browser() as browser:  # skips the test where there is no Chromium
     browser.open(path)
@@ -28,7 +28,7 @@ FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 # Chromium reads commands from descriptor 3 and answers on 4.
 PIPED = 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
@@ -37,14 +37,15 @@ PIPED = 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
 class Browser:
     """`fetched` is every address that the open page asked for, but itself and data: ones.
 
-    `problems` is its uncaught errors, its dialogs, and what its content security policy blocked.
+    `problems` is its uncaught errors, its dialogs, and what its content security policy blocked. `frames`
+    is what came in binary over its WebSockets, in base 64.
     """
 
     def __enter__(self):
         program = next(filter(None, map(shutil.which, PROGRAMS)), None)
         if not program or os.name != "posix":
             pytest.skip("Chromium is not installed")
-        self.fetched, self.problems = [], []
+        self.fetched, self.problems, self.frames = [], [], []
         self._url, self._loaded, self._session, self._calls, self._unread = "", False, {}, 0, b""
         self._profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
@@ -80,7 +81,7 @@ class Browser:
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
         self.call("Emulation.setEmulatedMedia", features=[scheme])
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
-        self._url = Path(path).resolve().as_uri()
+        self._url = path if str(path).startswith("http://") else Path(path).resolve().as_uri()
         for url in ("about:blank", self._url + fragment):  # a change of fragment alone would load nothing
             self.fetched, self.problems, self._loaded = [], [], False
             self.call("Page.navigate", url=url)
@@ -99,9 +100,9 @@ class Browser:
     def click(self, selector):
         self.run(f"document.querySelector({json.dumps(selector)}).click()")
 
-    def press(self, key):
+    def press(self, key, **more):
         for kind in ("keyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent", type=kind, key=key)
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, **more)
 
     def call(self, method, **params):
         """Any command of the DevTools protocol."""
@@ -126,6 +127,8 @@ class Browser:
                 self._loaded = True
             case "Network.requestWillBeSent", {"request": {"url": url}}:
                 self.fetched += [url] if url != self._url and not url.startswith("data:") else []
+            case "Network.webSocketFrameReceived", {"response": {"opcode": 2, "payloadData": data}}:
+                self.frames.append(data)
             case "Runtime.exceptionThrown", {"exceptionDetails": details}:
                 self.problems.append(details.get("exception", {}).get("description", details["text"]))
             case "Log.entryAdded", {"entry": {"level": "error", "text": text}}:

@@ -172,5 +172,10 @@ def load(path: Path) -> Lesson:
     return lesson
 
 
+def named(name: str | None) -> tuple[str, Lesson] | None:
+    """The lesson that `path_of` finds, after its short name."""
+    return (path_of(name).stem, load(path_of(name))) if name else None
+
+
 def listing() -> dict[str, Lesson]:
     return {name: load(shipped(name)) for name in SHIPPED}

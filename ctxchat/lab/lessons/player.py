@@ -64,7 +64,7 @@ def open_classroom(services: Services, start: ChatOptions, host: Host) -> Chat:
     """A chat for lessons. config.toml gives only the model: its system prompt and rules would sway them."""
     model = setup_from(start.values(services.config), start.connection, Setup()).model
     services.profile(model)  # refuses a wrong name or a wrong mix of flags
-    session = Session(services, services.store.create(), host, Defaults(reads_mentions=True))
+    session = Session(services, services.store.create(), host, Defaults(reads_mentions=start.reads_mentions))
     session.append(SetupChanged(Setup(model)))
     return Chat(session)
 
