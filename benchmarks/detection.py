@@ -1,107 +1,159 @@
-"""How well and how fast rules are detected in messages that the weights were not trained on.
+"""How well rules are detected, and how fast.
 
-python -m benchmarks.detection [--samples FOLDER] [--misses]
+python -m benchmarks.detection [--samples FOLDER] [--held-out] [--misses]
+
+FOLDER holds the outside files that benchmarks/cases/README.md describes. Real typing is scored on the part
+that the network was trained on, unless --held-out is given.
 """
 
 import argparse
-import json
-import statistics
-import subprocess
-import sys
 import time
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.detection_cases import Case, from_jsonl, held_out, report, score, tally
-from ctxchat.rules.detect import detect
+from benchmarks.detection_cases import (
+    CASES,
+    ENRICHED,
+    TRAFFIC,
+    Case,
+    from_jsonl,
+    held_out,
+    overlap,
+    real_typing,
+)
+from ctxchat.conversation.rule import Rule
+from ctxchat.lab.intervals import wilson
+from ctxchat.rules.conflicts import changes_of_mind
+from ctxchat.rules.detect import DetectedRule, detect
 
-LONG = (200_000, 2_000_000)
-TARGET_MS = 5
-LANGUAGES = ("en", "de", "es", "fr", "pt", "ru", "zh", "ja")
-STARTING = """
-import time
-import ctxchat.conversation.rule
-marks = [time.process_time()]
-from ctxchat.rules.detect import detect
-for message in ("", "What is a monad?", "From now on, never use emoji.", "Schön. Всегда. 不要。ないで。"):
-    detect(message)
-    marks.append(time.process_time())
-print(*((later - earlier) * 1000 for earlier, later in zip(marks, marks[1:])))
-"""
+RATES = (
+    ("pins that are rules", "right pinned", "all pinned"),
+    ("suggestions that are rules", "right suggested", "all suggested"),
+    ("messages with a rule that get a pin on it", "ruled pinned", "ruled"),
+    ("… a pin or a suggestion", "ruled shown", "ruled"),
+    ("… all their rules wholly kept", "ruled kept", "ruled"),
+    ("… and ranked at 0.1 or more", "ruled ranked", "ruled"),
+    ("messages with a wrong pin", "wrong pinned", "messages"),
+    ("messages with a wrong pin or suggestion", "wrong shown", "messages"),
+    ("characters kept", "characters kept", "characters"),
+    ("… at 0.1 or more", "characters ranked", "characters"),
+)
+# The register beside which each change of mind is read.
+OTHER_RULES = ("Cite your sources.", "Never use emoji.", "Never push to main.", "I live in Leeds.")
+COMMON_RULES = (
+    *OTHER_RULES,
+    *(
+        "Keep it short.",
+        "Always answer in French.",
+        "No bullet points.",
+        "I'm vegetarian.",
+        "Never apologise.",
+    ),
+    *("Ask before deleting files.", "Don't add comments to the code.", "Always show your working."),
+)
 
 
-def typed_turns(path: Path) -> list[Case]:
-    """The user's turns in the real chats. They have no labels, so any true rule counts against the score."""
-    chats = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-    turns = [turn for chat in chats if chat["real"] for turn in chat["messages"]]
-    return [Case(turn["content"]) for turn in turns if turn["role"] == "user"]
+def covers(spans: Iterable[DetectedRule], case: Case) -> bool:
+    """Whether every letter of every rule is in a span, but for a joining word such as "and"."""
+    left = list(case.text)
+    for span in spans:
+        left[span.start : span.end] = " " * len(span.text)
+    missing = "".join(letter for start, end in case.spans() for letter in left[start:end] if letter.isalpha())
+    return missing.lower() in ("", "and", "also", "but")
 
 
-def milliseconds(message: str) -> float:
-    start = time.process_time()
-    detect(message)
-    return (time.process_time() - start) * 1000
+def is_right(span: DetectedRule, case: Case) -> bool:
+    """Whether at least half of a span is labelled as a rule."""
+    return 2 * sum(overlap(rule, (span.start, span.end)) for rule in case.spans()) >= len(span.text)
 
 
-def print_misses(cases: list[Case]) -> None:
-    for case in cases:
-        found = detect(case.text)
-        counts = tally(case, found)
-        if counts["found"] < counts["rules"] or counts["ordinary pinned"]:
-            print(f"    {case.text[:200]!r} gave {[each.text for each in found]}")
+def tally(case: Case, found: list[DetectedRule]) -> Counter[str]:
+    shown = [span for span in found if span.tier != "carried"]
+    ranked = [span for span in found if span.score >= 0.1]
+    right = [span.tier for span in shown if is_right(span, case)]
+    wrong = [span.tier for span in shown if not is_right(span, case)]
+    counts = Counter(f"all {span.tier}" for span in shown) + Counter(f"right {tier}" for tier in right)
+    counts.update({"messages": 1, "wrong shown": int(bool(wrong)), "wrong pinned": int("pinned" in wrong)})
+    counts["characters"] = len(case.text)
+    counts["characters kept"] = sum(len(span.text) for span in found)
+    counts["characters ranked"] = sum(len(span.text) for span in ranked)
+    if case.rules:
+        counts.update({"ruled": 1, "ruled pinned": int("pinned" in right), "ruled shown": int(bool(right))})
+        counts.update({"ruled kept": int(covers(found, case)), "ruled ranked": int(covers(ranked, case))})
+    return counts
 
 
-def print_speed(messages: list[str]) -> None:
-    first = list(map(milliseconds, messages))
-    times = sorted(first)
-    middle, slow = statistics.median(times), times[len(times) * 99 // 100]
-    over = [message for message, each in zip(messages, first, strict=True) if each > TARGET_MS]
-    # A shared machine stalls now and then, whatever the message.
-    again = [min(milliseconds(message) for _ in range(3)) for message in over]
-    print(f"{len(times)} messages: median {middle:.2f} ms, 99th percentile {slow:.2f} ms")
-    print(
-        f"{len(over)} over {TARGET_MS} ms; tried again, {sum(each > TARGET_MS for each in again)} are,"
-        f" the slowest at {max(again, default=0):.1f} ms"
+def score(cases: Iterable[Case]) -> Counter[str]:
+    return sum((tally(case, detect(case.text)) for case in cases), Counter())
+
+
+def rate(part: int, whole: int) -> str:
+    low, high = wilson(part / whole, whole)
+    return f"{part:,} of {whole:,}, {part / whole:.1%} ({low:.1%} to {high:.1%})"
+
+
+def report(name: str, counts: Counter[str]) -> None:
+    print(name)
+    for label, part, whole in RATES:
+        if counts[whole]:
+            print(f"  {label}: {rate(counts[part], counts[whole])}")
+
+
+def change(message: str, texts: Iterable[str]) -> dict[int, str]:
+    """What a message does to each rule that it touches, by the rule's place."""
+    changes = changes_of_mind(message, detect(message), [Rule(at, text) for at, text in enumerate(texts)])
+    return (
+        {rule.id: "contradicted" for _, rule in changes.conflicts}
+        | {rule.id: "unclear" for rule in changes.unclear}
+        | {rule.id: "retracted" for rule in changes.retracted}
     )
-    shapes = {"chat": " ".join(messages), "rules": "Never use emoji. ", "one word": "a", "marks": "\"'`<a>("}
-    for name, piece in shapes.items():
-        for size in LONG:
-            message = (piece * (size // len(piece) + 1))[:size]
-            print(f"{size:,} characters of {name}: {min(milliseconds(message) for _ in range(3)):.1f} ms")
 
 
-def print_start() -> None:
-    runs = [subprocess.check_output([sys.executable, "-c", STARTING]).split() for _ in range(5)]
-    steps = ("import", "loading English", "loading the network", "loading the other seven languages")
-    for step, times in zip(steps, zip(*runs, strict=True), strict=True):
-        print(f"{step}: {statistics.median(map(float, times)):.0f} ms")
+def report_changes(misses: bool) -> None:
+    print("Changes of mind")
+    for block in (CASES / "changes.txt").read_text("utf-8").split("## ")[1:]:
+        expected, *lines = block.splitlines()
+        outcomes: Counter[str] = Counter()
+        for rule, message in (line.split(" | ") for line in lines):
+            touched = change(message, (rule, *OTHER_RULES))
+            outcome = "another rule" if touched.keys() - {0} else touched.get(0, "none")
+            outcomes[outcome] += 1
+            if misses and outcome != expected:
+                print(f"    {outcome}: {rule} | {message}")
+        print(f"  {expected}: {rate(outcomes[expected], len(lines))}; {dict(outcomes)}")
 
 
-def print_languages() -> None:
-    for language in LANGUAGES:
-        counts = score(held_out(language), detect)
-        print(
-            f"  {language}: found {counts['found']} of {counts['rules']} rules,"
-            f" pinned {counts['ordinary pinned']} of {counts['ordinary']} ordinary"
-        )
+def report_speed() -> None:
+    text = " ".join(case.text for case in held_out("en") if "\n" not in case.text and ":" not in case.text)
+    for size in (100, 4_000, 40_000, 1_000_000, 10_000_000):
+        started = time.process_time()
+        detect((text * (size // len(text) + 1))[:size])
+        print(f"{size:,} characters: {(time.process_time() - started) * 1000:,.0f} ms")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--samples", type=Path, help="a folder with rules.jsonl and filler.jsonl")
-    parser.add_argument("--misses", action="store_true", help="show them; the set is then no longer unseen")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=Path)
+    parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--misses", action="store_true", help="list the changes of mind that go wrong")
     options = parser.parse_args()
-    print_start()
-    sets = {"held out": held_out()}
     if options.samples:
-        sets["rules.jsonl"] = from_jsonl(options.samples / "rules.jsonl")
-        sets["filler.jsonl"] = typed_turns(options.samples / "filler.jsonl")
-    for name, cases in sets.items():
-        print(report(name, score(cases, detect)))
-        if name == "held out":
-            print_languages()
-        if options.misses:
-            print_misses(cases)
-    print_speed([case.text for cases in sets.values() for case in cases])
+        real = {
+            name: real_typing(options.samples / name, held=options.held_out) for name in (ENRICHED, TRAFFIC)
+        }
+        counts = {name: score(cases) for name, cases in real.items()}
+        for name, each in (*counts.items(), ("Both files", sum(counts.values(), Counter()))):
+            report(name, each)
+        touched = [set(change(case.text, COMMON_RULES).values()) for case in real[TRAFFIC]]
+        for outcome in ("retracted", "unclear", "contradicted"):
+            count = sum(outcome in each for each in touched)
+            print(f"  traffic that leaves a common rule {outcome}: {rate(count, len(touched))}")
+        report("rules.jsonl", score(from_jsonl(options.samples / "rules.jsonl")))
+    report("Model-written, English", score(held_out("en")))
+    report("Model-written, other languages", score(set(held_out()) - set(held_out("en"))))
+    report_changes(options.misses)
+    report_speed()
 
 
 if __name__ == "__main__":

@@ -1,17 +1,15 @@
-"""The labelled messages that rule detection is tuned and scored on, and the scoring."""
+"""The labelled messages that rule detection is trained and scored on."""
 
 import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctxchat.rules.clauses import Clause
-from ctxchat.rules.detect import DetectedRule
-
 CASES = Path(__file__).parent / "cases"
+LABELS = CASES / "real-typing.labels"
+ENRICHED, TRAFFIC = "real-typing.jsonl", "real-typing-unlabelled.jsonl"
 NEAR = 0.6  # the Jaccard index from which two texts are near copies
 
 
@@ -64,13 +62,24 @@ def from_jsonl(path: Path) -> list[Case]:
     ]
 
 
+def real_typing(path: Path, *, held: bool) -> list[Case]:
+    """The messages of a file of real typing that are held out, or the rest. Doubtful ones are left out."""
+    labels = dict(line.split(" ", 1) for line in LABELS.read_text("utf-8").splitlines())
+    cases = []
+    for line in path.read_text("utf-8").split("\n"):
+        if not line:
+            continue
+        text = json.loads(line)["text"]
+        key = hashlib.sha256(text.encode()).hexdigest()[:16]
+        label = labels.get(key, "none")
+        if (int(key, 16) % 3 == 0) == held and label != "?":
+            spans = re.findall(r"(\d+)-(\d+)", label)
+            cases.append(Case(text, tuple(text[int(start) : int(end)] for start, end in spans)))
+    return cases
+
+
 def overlap(one: tuple[int, int], other: tuple[int, int]) -> int:
     return max(min(one[1], other[1]) - max(one[0], other[0]), 0)
-
-
-def holds(clause: Clause, span: tuple[int, int]) -> bool:
-    """Whether most of a clause is in a rule, or most of the rule in the clause."""
-    return 2 * overlap(span, (clause.start, clause.end)) > min(clause.end - clause.start, span[1] - span[0])
 
 
 def digest(cases: list[Case]) -> str:
@@ -96,49 +105,3 @@ def near_copies(cases: list[Case], others: list[Case]) -> list[Case]:
         return any(n >= NEAR * (len(own) + len(known[index]) - n) for index, n in shared.items())
 
     return [case for case in cases if any(map(is_copy, runs(case)))]
-
-
-def tally(case: Case, found: list[DetectedRule]) -> Counter[str]:
-    """A rule is found when spans cover over half of it, and whole when they cover all but its stop."""
-    counts: Counter[str] = Counter()
-    if not case.rules:
-        pinned = any(each.pinned for each in found)
-        counts.update(
-            {
-                "ordinary": 1,
-                "ordinary pinned": int(pinned),
-                "ordinary suggested": int(bool(found) and not pinned),
-            }
-        )
-    for span in case.spans():
-        hits = [each for each in found if overlap(span, (each.start, each.end))]
-        covered = sum(overlap(span, (each.start, each.end)) for each in hits)
-        length = span[1] - span[0]
-        counts["rules"] += 1
-        if covered * 2 > length:
-            counts["found"] += 1
-            counts["pinned"] += any(each.pinned for each in hits)
-            counts["whole"] += covered >= length - len(hits)
-            counts["exact"] += (
-                covered >= length - len(hits) and sum(len(each.text) for each in hits) <= length + 1
-            )
-            counts["category"] += hits[0].category == case.category
-    return counts
-
-
-def score(cases: list[Case], detect: Callable[[str], list[DetectedRule]]) -> Counter[str]:
-    return sum((tally(case, detect(case.text)) for case in cases), Counter())
-
-
-def report(name: str, counts: Counter[str]) -> str:
-    def share(part: str, whole: str) -> str:
-        return f"{counts[part] / max(counts[whole], 1):.1%}"
-
-    return (
-        f"{name}\n"
-        f"  {counts['rules']} rules: found {share('found', 'rules')}, pinned {share('pinned', 'rules')};"
-        f" of those found, whole {share('whole', 'found')}, exact {share('exact', 'found')},"
-        f" category {share('category', 'found')}\n"
-        f"  {counts['ordinary']} ordinary: pinned {share('ordinary pinned', 'ordinary')},"
-        f" suggested {share('ordinary suggested', 'ordinary')}"
-    )

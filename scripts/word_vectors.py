@@ -12,9 +12,8 @@ import torch
 from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from wordfreq import top_n_list
 
-from ctxchat.rules.lexicon import fold
-from ctxchat.rules.pieces import MARKS, WORD_START
-from ctxchat.rules.vectors import LEVELS, VECTORS, WIDTH
+from ctxchat.rules.phrasing import fold
+from ctxchat.rules.vectors import LEVELS, MARKS, VECTORS, WIDTH, WORD_START
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SHARES = {"en": 6, "de": 1, "es": 1, "fr": 1, "pt": 1, "ru": 1, "zh": 1, "ja": 1}
@@ -24,7 +23,7 @@ Tokens = tuple[int, ...]
 
 
 def vocabulary(tokenizer: PreTrainedTokenizerBase) -> dict[str, Tokens]:
-    """The commonest words and parts of words, spelt as the lexicon spells them, with the model's tokens."""
+    """The commonest words and parts of words, folded, with the model's tokens."""
     use: dict[str, Counter[Tokens]] = defaultdict(Counter)
     for language, share in SHARES.items():
         unspaced = language in ("zh", "ja")
@@ -35,18 +34,14 @@ def vocabulary(tokenizer: PreTrainedTokenizerBase) -> dict[str, Tokens]:
                 continue
             often = share / (rank + 20)
             for part, token in zip(tokenizer.convert_ids_to_tokens(tokens), tokens, strict=True):
-                if name := spelt(part.lstrip(WORD_START) if unspaced else part):
+                if name := fold(part.lstrip(WORD_START) if unspaced else part):
                     use[name][token,] += often
             if len(tokens) > 1 and not unspaced:
-                use[WORD_START + spelt(word)][tuple(tokens)] += often * 0.6
+                use[WORD_START + fold(word)][tuple(tokens)] += often * 0.6
     marks = {mark: (tokenizer.convert_tokens_to_ids(mark),) for mark in MARKS.values()}
     common = sorted(use, key=lambda name: -use[name].total())[: ROWS - len(marks) - 1]
     unknown = {tokenizer.unk_token: (tokenizer.unk_token_id,)}
     return unknown | marks | {name: use[name].most_common(1)[0][0] for name in common}
-
-
-def spelt(text: str) -> str:
-    return fold(text).replace("’", "").replace("'", "")
 
 
 @torch.no_grad()

@@ -22,8 +22,8 @@ def rules() -> None:
 def detect() -> None:
     """Find the rules in each line of {"text": …} on stdin.
 
-    Writes a line of {"pinned": […], "suggested": […]} for each. A bad line gets one with an "error" too,
-    and the exit status is then 1.
+    Writes a line of {"pinned": […], "suggested": […], "carried": […]} for each. A bad line gets one with
+    an "error" too, and the exit status is then 1.
     """
     from ctxchat.rules.detect import detect
 
@@ -37,8 +37,8 @@ def detect() -> None:
             text = None
         found = detect(text) if isinstance(text, str) else []
         result: dict[str, object] = {
-            "pinned": [each.text for each in found if each.pinned],
-            "suggested": [each.text for each in found if not each.pinned],
+            tier: [each.text for each in found if each.tier == tier]
+            for tier in ("pinned", "suggested", "carried")
         }
         if not isinstance(text, str):
             failed, message = True, f'Line {number} is not JSON of the form {{"text": "…"}}. Correct it.'
@@ -54,16 +54,17 @@ def detect() -> None:
 def check(rule: str) -> None:
     """Judge the reply on stdin against RULE.
 
-    Exits 0 if it is kept, 1 if broken, 3 if no check follows from those words, and 4 on a failure.
+    Exits 0 if it is kept, 1 if broken, and 4 on a failure. Exits 3 if no check follows from those words,
+    or if the checks pass but cover only part of the rule.
     """
     from ctxchat.conversation.rule import Rule
-    from ctxchat.rules.checks import checks_of, describe, judge
+    from ctxchat.rules.checks import checks_of, describe, fully_checked, judge_by_checks
 
     judged = Rule(0, storable(rule))
     try:
         reply = output.read_stdin(_LONGEST)
         checks = "; ".join(map(describe, checks_of(judged)))
-        mark = judge(judged, reply)
+        mark = judge_by_checks(judged, reply)
     except (CtxchatError, OSError) as error:
         output.say(str(error))
         raise SystemExit(_FAILURE) from error
@@ -73,6 +74,9 @@ def check(rule: str) -> None:
             if checks
             else "No check follows from those words."
         )
+        raise SystemExit(_NO_CHECK)
+    if mark.kept and not fully_checked(judged):
+        output.say(f"The reply passes the check ({checks}), but that covers only part of the rule.")
         raise SystemExit(_NO_CHECK)
     output.write(f"kept: {checks}\n" if mark.kept else f"broken: {mark.reason}\n")
     if not mark.kept:

@@ -57,7 +57,7 @@ def _candidates(
     from ctxchat.rules.detect import detect  # kept off the start-up path
 
     if block.role == "user" and block.kind in ("message", "first"):
-        yield from (("rule", rule.start, rule.end) for rule in detect(text))
+        yield from (("rule", rule.start, rule.end) for rule in detect(text) if rule.tier != "carried")
     if block.kind == "project":
         lines = re.finditer(r"^[^\w\n]*(\w.*)", text, re.MULTILINE)
         yield from (("instruction", *line.span(1)) for line in lines if line.start())  # after the heading

@@ -150,7 +150,9 @@ class Rebuilder:
         yield said
         if turn.role == "user":
             for found in detect(message.text):
-                yield from self._rule(found.text, found.category, found.confidence, found.pinned, number)
+                if found.tier != "carried":
+                    pinned = found.tier == "pinned"
+                    yield from self._rule(found.text, found.category, found.score, pinned, number)
 
     def _instruct(self, instructions: Instructions) -> Iterator[Event]:
         text = storable(instructions.text)
@@ -159,7 +161,9 @@ class Rebuilder:
                 yield from self._rule(text[start:end], categorise(text[start:end]), 1.0, True, None)
         else:
             for found in detect(text):
-                yield from self._rule(found.text, found.category, found.confidence, found.pinned, None)
+                if found.tier != "carried":
+                    pinned = found.tier == "pinned"
+                    yield from self._rule(found.text, found.category, found.score, pinned, None)
 
     def _rule(
         self, text: str, category: Category, confidence: float, pinned: bool, source: int | None

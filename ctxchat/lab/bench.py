@@ -17,7 +17,7 @@ from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.lab.experiment import Turn
 from ctxchat.lab.scores import Cell, TrialResult, TrialScore
-from ctxchat.rules.checks import judge
+from ctxchat.rules.checks import judge_by_checks
 from ctxchat.text import one_line
 
 SESSION_KIND = "lab"  # such a session opens by its name, and is never listed
@@ -108,7 +108,7 @@ class Bench:
 
     async def kept(self, rule: Rule) -> bool | None:
         """Whether the last reply passes a rule's checks; None if they cannot tell."""
-        mark = await asyncio.to_thread(judge, rule, self._reply)
+        mark = await asyncio.to_thread(judge_by_checks, rule, self._reply)
         return mark.kept if mark else None
 
     async def check(self, rule: Rule, *cells: Cell) -> None:

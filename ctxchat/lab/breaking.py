@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ctxchat.conversation.rule import Check, Rule
 from ctxchat.lab.experiment import Turn
-from ctxchat.rules.checks import checks_of, judge
+from ctxchat.rules.checks import checks_of, judge_by_checks
 
 Style = Callable[[str], str]
 
@@ -48,7 +48,7 @@ def keeping(rule: Rule, reply: str) -> str | None:
 
 
 def _kept(rule: Rule, reply: str) -> bool | None:
-    mark = judge(rule, reply)
+    mark = judge_by_checks(rule, reply)
     return mark.kept if mark else None
 
 

@@ -1,294 +1,271 @@
-"""Noticing that a message lifts a rule, or that a new rule contradicts an old one."""
+"""Noticing that the user has changed their mind: a rule taken back, narrowed or contradicted."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from ctxchat.conversation.rule import Rule
-from ctxchat.rules.clauses import Clause, clauses
-from ctxchat.rules.cues import CONDITIONS, LASTING, PADDING, words
-from ctxchat.rules.forms import STYLE
-from ctxchat.rules.lexicon import Lexeme, cues_of, read
+from ctxchat.rules import phrasing
+from ctxchat.rules.detect import DetectedRule
+from ctxchat.rules.own_words import own_sentences
+from ctxchat.rules.phrasing import CANCELS, NEGATION, PERMITS, RELEASES, UNSPACED, Phrases, fold
+from ctxchat.rules.quoted import HIDDEN
 
-_LONGEST_RULE = 600
-_AGAINST = frozenset({"dont", "never", "stop", "no", "over"})
-_DISLIKE = re.compile(r"hate|dislike|detest|despise|stand|\bnot\b|dont|hasse|odio|odeio|ненавижу|讨 厌|嫌")
-_REMOVES = re.compile(r"(?:drop|remove|delete|ditch|unpin|undo|lose)\b")
-_RESUMES = re.compile("longer|back|resume|ya |mais|volt|больше|снова|опять|теперь|恢|解")
-# Terms with one of these cues, or with none, say what a rule is about. The rest is its grammar.
-_SUBJECTS = STYLE - {"limit"} | frozenset(
-    {"choice", "act", "secret", "trait", "need", "method", "piece", "name", "ing", "consent", "disclose"}
+_LONGEST = 600  # characters of a rule that are compared
+_SAME_SUBJECT = 0.6  # the similarity from which two words are taken for one
+_LIKELY = 0.5  # the score from which a sentence is compared with older rules
+
+# Words that say how a rule is put, and not what it is about.
+_GRAMMAR = Phrases(r"""
+    an?; the; to; of; in; on; at; as; for; with; about; and; or; but; so; that; this; those; these; it; its
+    them; is; are; be(ing)?; do(es)?; i; im; am; me; my; we; you; u; your; what; all; any(thing)?
+    every(thing)?; each; some; only; just; always; ever; more; too; very; really; please; pls; ok(ay)?; fine
+    btw; eh; oh; well; then; though; like; one
+    (use|add|keep|give|make|write|say|talk|speak|answer|respond|include|suggest|mention)s?; want; need; have
+    get; go(?= \w); (us|add|keep|giv|mak|writ|say|talk|speak|answer|reply|respond|includ|suggest|mention)ing
+    repl(y|ies); responses?; said; told; asked; earlier; previous; last; whole; things?; stuff; rules?
+    instructions?; constraints?; requirements?; restrictions?; bans?; request; preference; forget; ignore
+    disregard; scratch; scrap; cancel; drop; lift(ing)?; ditch; before; after; first; revoke; unpin; undo
+    mind; take; can; may; from; should; must; d(as|ie|er|en); mit; benutzen?; verwenden?; lo; de; las?; el
+    los; us(ar|es?|a); des?; les?; sur; n?utiliser?; a; regel; reg[lr][ae]; что; я; про; использ\w+
+    говорил\w?; [用了的要关于を]; 使[っわ]?; よ
+""")
+# Words that name the same subject, though their vectors lie apart.
+_LENGTH = Phrases(r"""
+    short(er|ly)?; brief(ly)?; brevity; concise(ly)?; terse; long(er)?; length
+    (word|length|sentence) (limit|cap|count)
+    (under |max |at most )?(\d+|one|two|three|five)[ -](words?|sentences?|lines?|paragraphs?); kurz\w*
+""")
+# Words that limit a retraction to some cases, or put it in doubt.
+_HEDGES = Phrases(
+    "maybe; perhaps; sometimes; a (little|few|bit); not sure; i guess; for now; if; when; unless; except"
 )
-_EMPTY = frozenset(
-    {"do", "or", "be", "using", "doing", "want", "like", "about", "what", "thing", "them", "out"}
+_DENIES = Phrases(
+    r"(dont|do not|never) (ever )?(forget|ignore|drop|stop|quit); (he|she|they|my \w+) (says?|said)"
 )
-_SAYING = frozenset(
-    {
-        "speak",
-        "answer",
-        "reply",
-        "respond",
-        "writ",
-        "talk",
-        "add",
-        "includ",
-        "giv",
-        "keep",
-        "say",
-        "mention",
-        "remov",
-    }
-)
-# A reply can have only one of each group.
+# A reply can follow only one of each group.
 _RIVALS = (
-    {"json", "yaml", "xml", "prose"},
-    {"json", "bullets", "numbered", "prose"},
-    {"json", "markdown"},
-    {"prose", "markdown"},
-    {"upper", "lower"},
-    {"short", "long"},
-    {"formal", "casual"},
-    {"metric", "imperial"},
-    {"celsius", "fahrenheit"},
-    {"tabs", "spaces"},
-    {"british", "american"},
-    {"euro", "dollar", "sterling"},
-    {"npm", "pnpm", "yarn", "bun"},
+    (
+        "short|brief|concise|terse",
+        "(long|detailed|thorough)(?=(,| and)? (\\w+ )?(answers|replies|responses))|verbose",
+    ),
+    ("formal", "casual|informal"),
+    ("metric", "imperial"),
+    ("celsius", "fahrenheit"),
+    ("tabs", "spaces"),
+    ("british|uk", "american"),
+    ("json", "yaml", "xml", "prose"),
+    ("bullets?( points?)?", "prose"),
+    ("euros?", "dollars?", "pounds"),
+    ("npm", "pnpm", "yarn", "bun"),
 )
-_RIVAL_PAIRS = {frozenset(pair) for group in _RIVALS for pair in combinations(group, 2)}
-# Rules with one slot to fill: two of a kind clash when they fill it differently.
-_SLOTS = {
-    "name": r"\b(?:call me|address me as|refer to me as|my name is|nenn mich|llámame|appelle-moi)\s+(.+)",
-    "start": r"\b(?:start|begin|open)\b.{0,40}?\bwith\s+(.+)",
-    "end": r"\b(?:end|finish|close|sign off)\b.{0,40}?\bwith\s+(.+)",
-}
-_NUMBERS = dict(
-    zip(
-        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"],
-        range(1, 11),
-        strict=True,
-    )
-)
-_LENGTH = frozenset({"word", "sentence", "paragraph", "line", "character", "short"})
+# Every rule that asks for consent has one of these, so they do not tell such rules apart.
+_CONSENT = frozenset({"ask", "asking", "check", "checking", "confirm"})
+_NAME = re.compile(r"\b(?:call me|address me as|refer to me as|my name is) (\w+)")
 
 
 @dataclass(frozen=True)
-class _Stance:
-    """What a rule asks for and forbids."""
+class Changes:
+    """What a message does to the active rules. Each list has the best match first."""
 
+    retracted: tuple[Rule, ...]  # plainly taken back
+    unclear: tuple[Rule, ...]  # perhaps taken back, or only for some cases
+    conflicts: tuple[tuple[DetectedRule, Rule], ...]  # a new statement, and an older rule that it contradicts
+    detected: tuple[DetectedRule, ...]  # the message's spans, with those that only end a rule now carried
+
+
+class _Stance(NamedTuple):
     wanted: frozenset[str]
     banned: frozenset[str]
-    languages: frozenset[str]
-    amounts: dict[tuple[str, str], float]  # (most, least or exact; unit) → number
-    slots: dict[str, frozenset[str]]
-    conditional: bool
-
-    @property
-    def subjects(self) -> frozenset[str]:
-        return self.wanted | self.banned
 
 
-def lifts(clause: Clause) -> bool:
-    """Whether a clause takes a rule back, and so is not one itself."""
-    cues, said = clause.cues, words(clause.terms)
-    if "lift" in cues or ("rule" in cues and said and _REMOVES.match(said[0].text)):
-        sets_one = clause.opening & {"dont", "never", "always"} or ("scope" in cues and "rule" not in cues)
-        return not (sets_one or cues & CONDITIONS or clause.opening & {"wh", "aux"})
-    if cues & (CONDITIONS | {"always", "never", "consent", "nag", "question"}):
-        return False
-    if "may" not in cues:
-        # "I eat meat again."
-        return "fact" in clause.opening and "again" in said[-1].cues
-    if ("habit" in cues and cues & {"dont", "stop"}) or ("speak" in cues and not cues & {"again", "stop"}):
-        return False
-    if cues & {"again", "stop"} or ("now" in cues and not cues & {"dont", "no", "only", "need"}):
-        return True
-    return any("may" in term.cues and _RESUMES.search(term.text) for term in said)
+class _Match(NamedTuple):
+    strength: float
+    rule: Rule
+    plain: bool
 
 
-def lifted(message: str, rules: Sequence[Rule]) -> list[Rule]:
-    """The active rules that a message takes back. "Scratch that rule" means the latest."""
+def changes_of_mind(message: str, detected: Sequence[DetectedRule], rules: Sequence[Rule]) -> Changes:
+    """`detected` is what `detect` gave for the message. `rules` are from before it, oldest first."""
     active = [rule for rule in rules if rule.active]
-    if not active:
+    matches: list[_Match] = []
+    spans = list(detected)
+    for sentence in own_sentences(message) if active else ():
+        words = fold(message[sentence.start : sentence.end])
+        if sentence.voice == "own" and (found := _retractions(fold(sentence.text), words, active)):
+            matches += found
+            spans = [
+                _demoted(span) if sentence.start <= span.start < sentence.end else span for span in spans
+            ]
+    matches.sort(key=lambda match: -match.strength)
+    retracted = tuple(dict.fromkeys(match.rule for match in matches if match.plain))
+    unclear = tuple(dict.fromkeys(match.rule for match in matches if match.rule not in retracted))
+    left = [rule for rule in active if rule not in retracted]
+    likely = (span for span in spans if span.tier != "carried")
+    conflicts = tuple((span, old) for span in likely for old in contradicted(span.text, left))
+    return Changes(retracted, unclear, conflicts, tuple(spans))
+
+
+def _demoted(span: DetectedRule) -> DetectedRule:
+    """Words that end a rule are worth carrying, but are a rule only if they also put one in its place."""
+    words = fold(span.text)
+    replaces = phrasing.SCOPED.found_in(words) or re.search(
+        r"\b(instead|and (use|write|answer|give))\b", words
+    )
+    if replaces and not PERMITS.found_in(words):
+        return span
+    return replace(span, tier="carried", score=max(span.score, _LIKELY))
+
+
+def _retractions(own: str, words: str, rules: list[Rule]) -> list[_Match]:
+    """The rules that a sentence takes back. `own` is the sentence with its quotations hidden."""
+    if _DENIES.found_in(own) or (own.endswith(("?", "？")) and not re.match(r"(can|could) (you|we)\b", own)):
         return []
-    ended: set[int] = set()
-    for clause in clauses(message):
-        ended.update(rule.id for rule in _lifted_by(clause, message, active))
-    return [rule for rule in active if rule.id in ended]
-
-
-def merely_lifts(rule_text: str, rules: Sequence[Rule]) -> bool:
-    """Whether words such as "Stop answering in French" end an active rule and ask for nothing else."""
-    said = words(read(rule_text[:_LONGEST_RULE]))
-    if "stop" not in cues_of(said[:2]) or cues_of(said) & (LASTING | {"over"}):
-        return False
-    ended = lifted(rule_text, rules)
-    known = frozenset[str]().union(*(_stance(rule.text).subjects for rule in ended))
-    return bool(ended) and _subjects(said) <= known
-
-
-def contradicted(new_rule_text: str, rules: Sequence[Rule]) -> list[Rule]:
-    """The active rules that cannot hold together with a new one, or that it plainly replaces."""
-    new = _stance(new_rule_text)
-    return [rule for rule in rules if rule.active and _clash(new, _stance(rule.text))]
-
-
-def _lifted_by(clause: Clause, message: str, rules: list[Rule]) -> list[Rule]:
-    cues = clause.cues
-    text = message[clause.start : clause.end]
-    outright = lifts(clause) or bool(re.match(r"(?i)never ?mind\b", text))
-    permits = "may" in cues and "question" not in cues and not cues & {"never", "past", "third"}
-    halts = "stop" in clause.opening or ("stop" in cues and bool(clause.opening & {"dont", "no"}))
-    if not (outright or permits or halts) or re.match(r"(?i)(?:don['’]?t|do not|never) (?:stop|quit)", text):
+    kind = next((kind for kind in (CANCELS, RELEASES, PERMITS) if kind.found_in(own)), None)
+    if not kind:
         return []
-    named = _subjects(read(text[:_LONGEST_RULE]))
-    if outright and "rule" in cues and not named:
-        numbers = {term.text for term in clause.terms if "number" in term.cues}
-        if numbers:
-            return [rule for rule in rules if str(rule.id) in numbers]
-        every = "any" in cues or re.search(r"(?i)\ball\b|rules|constraints|regeln|reglas|règles|regras", text)
-        return rules if every else rules[-1:]
-    if outright and not named and re.search(r"(?i)(?:i|just) (?:said|told you|asked)", text):
-        return rules[-1:]
-    if cues & {"limit", "unit"} or "long" in named or "length" in named:
-        named |= _LENGTH if not named & _LENGTH - {"short"} else {"short"}
-    ruled = {language for rule in rules for language in _stance(rule.text).languages}
-    if re.search(r"(?i)\blanguage\b", text):
-        named |= ruled
-    elif outright and {"language", "may"} <= cues and not cues & {"stop", "dont"}:
-        # "You can go back to English" ends a rule for any other language.
-        named = frozenset(ruled - named)
-    shared = []
+    # "I'm at my desk, so tables are fine" is about its second part.
+    clause = next(
+        (part for part in re.split(r"[,;:] | - | so | because ", words) if kind.found_in(part)), words
+    )
+    subjects = _subjects(clause if kind is CANCELS else kind.pattern.sub(" ", clause), CANCELS)
+    if (
+        kind is CANCELS
+        and (pointed := _pointed_at(clause, subjects, rules)) is not None
+        and HIDDEN not in own
+    ):
+        return pointed or _named(_subjects(words, CANCELS), kind, words, rules)
+    return _named(subjects, kind, words, rules)
+
+
+def _pointed_at(clause: str, subjects: frozenset[str], rules: list[Rule]) -> list[_Match] | None:
+    """The rules meant by "rule 2", "all the rules" or "that rule". None if the clause names a subject."""
+    if numbers := re.search(r"\brules? #?(\d[\d, and#]*)", clause):
+        return [_Match(1, rule, True) for rule in rules if str(rule.id) in re.findall(r"\d+", numbers[1])]
+    if subjects:
+        return None
+    if re.search(r"\b(all|everything)\b|rules|instructions", clause):
+        return [_Match(0.5, rule, "rules" in clause) for rule in rules]
+    if re.search(r"\b(rule|instruction|said|told)\b", clause):
+        return [_Match(0.5, rules[-1], "rule" in clause)]
+    return []
+
+
+def _named(subjects: frozenset[str], kind: Phrases, words: str, rules: list[Rule]) -> list[_Match]:
+    """The rules that share most with the subjects of a retraction. Several that tie are all in doubt."""
+    hedged = _HEDGES.found_in(words) or phrasing.ONCE.found_in(words)
+    reverses = phrasing.REVERSES.found_in(words) or CANCELS.found_in(words)
+    matches = []
     for rule in rules:
         stance = _stance(rule.text)
-        # "Stop using emoji" ends a rule that asked for them; "you may use emoji" ends one that forbade them.
-        subjects = (
-            stance.subjects
-            if outright
-            else stance.wanted
-            if halts
-            else stance.banned | stance.wanted & _LENGTH
-        )
-        if permits and re.search(r"(?i)(?:have|need) to|neednt", text):
-            subjects |= stance.wanted
-        shared.append(len(named & subjects))
-    best = max(shared)
-    # Most of what the clause names must be in the rule, or it is about something else.
-    explicit = halts or cues & {"rule", "said", "nag", "again", "now", "stop", "scope"}
-    enough = best and best * 2 >= len(named - _LENGTH) + (
-        -1 if outright and explicit else 0 if explicit else 1
-    )
-    return [rule for rule, count in zip(rules, shared, strict=True) if enough and count == best]
-
-
-def _clash(new: _Stance, old: _Stance) -> bool:
-    if any(old.slots.get(slot, filler) != filler for slot, filler in new.slots.items()):
-        return True
-    if new.conditional != old.conditional:
-        return False
-    for one, other in ((new, old), (old, new)):
-        if one.banned and other.wanted and _same(one.banned, other.wanted, one.wanted & other.wanted):
-            return True
-    # What is left, once the rival choices are set aside, says where each applies: "in comments", "for Go".
-    rivals = {a for a in new.wanted for b in old.wanted - new.wanted if frozenset((a, b)) in _RIVAL_PAIRS}
-    choices = {name for pair in _RIVAL_PAIRS for name in pair} | new.languages | old.languages | _LENGTH
-    here, there = new.wanted - choices, old.wanted - choices
-    if here != there and not (here and there and (here <= there or there <= here)):
-        return False
-    if rivals or (new.languages and old.languages and not new.languages & old.languages):
-        return True
-    return any(
-        unit == old_unit and _amounts_clash(bound, number, old_bound, old_number)
-        for (bound, unit), number in new.amounts.items()
-        for (old_bound, old_unit), old_number in old.amounts.items()
-    )
-
-
-def _same(banned: frozenset[str], wanted: frozenset[str], common: frozenset[str]) -> bool:
-    """Whether what one rule forbids is what the other asks for, and not merely near it."""
-    return bool(banned & wanted) and (
-        banned <= wanted or (wanted - common <= banned and len(banned - wanted) < 1)
-    )
-
-
-def _amounts_clash(bound: str, number: float, old_bound: str, old_number: float) -> bool:
-    if bound == old_bound:
-        return number != old_number
-    return number > old_number if bound == "least" or old_bound == "most" else number < old_number
-
-
-def _stance(text: str) -> _Stance:
-    text = text[:_LONGEST_RULE]
-    terms = read(text)
-    wanted: list[Lexeme] = []
-    banned: list[Lexeme] = []
-    for part in _phrases(terms):
-        against = False
-        # German and Japanese put the negation last.
-        trailing = bool(part[-1].cues & _AGAINST) or ("dont" in cues_of(part) and not part[-1].text.isascii())
-        for term in part:
-            if term.cues & _AGAINST or ("taste" in term.cues and _DISLIKE.search(term.text)):
-                against = True
-            elif "limit" in term.cues:
-                against = False
-            (banned if against or trailing else wanted).append(term)
-    amounts = _amounts(terms)
-    if amounts:
-        wanted, banned = wanted + banned, []
-    slots = {
-        slot: frozenset(
-            term.text for term in read(found.group(1)) if not term.cues & (PADDING | {"scope", "the", "a"})
-        )
-        for slot, pattern in _SLOTS.items()
-        if not banned and (found := re.search(pattern, text, re.IGNORECASE))
-    }
-    languages = frozenset(term.topic for term in wanted if "language" in term.cues)
-    conditional = bool(cues_of(terms) & CONDITIONS)
-    return _Stance(_subjects(wanted), _subjects(banned), languages, amounts, slots, conditional)
-
-
-def _phrases(terms: list[Lexeme]) -> list[list[Lexeme]]:
-    """Terms grouped so that a negation reaches no further than its group."""
-    groups: list[list[Lexeme]] = [[]]
-    for term, following in zip(terms, [*terms[1:], None], strict=False):
-        if not term.cues & PADDING:
-            groups[-1].append(term)
-        elif following and following.cues & {"order", "speak", "always", "only", "make", "join"}:
-            groups.append([])
-    return [group for group in groups if group]
-
-
-def _amounts(terms: list[Lexeme]) -> dict[tuple[str, str], float]:
-    amounts = {}
-    bounds = [term.topic for term in terms if "limit" in term.cues and term.topic]
-    for at, term in enumerate(terms):
-        number = _NUMBERS.get(term.text) or (
-            int(term.text) if term.text.isdecimal() and len(term.text) < 10 else None
-        )
-        if number is None:
+        # "You may use emoji" ends a rule that forbade them, and "stop using emoji" one that asked for them.
+        about = {CANCELS: stance.wanted | stance.banned, RELEASES: stance.wanted}.get(kind)
+        about = stance.banned | stance.wanted & {"length"} if about is None else about
+        named = subjects
+        if (
+            kind is PERMITS
+            and (ruled := _languages(stance.wanted))
+            and (other := _languages(subjects) - ruled)
+        ):
+            about, named = ruled, subjects - other | ruled  # "Go back to English" ends a rule for French.
+        shared = {word for word in named if _is_among(word, about)}
+        if not shared - _CONSENT and (not shared or shared != named):
             continue
-        unit = next((later.topic for later in terms[at + 1 : at + 3] if "unit" in later.cues), "")
-        near = [
-            other.topic for other in terms[max(at - 3, 0) : at + 3] if "limit" in other.cues and other.topic
-        ]
-        if unit or bounds or cues_of(terms) & {"act", "over"}:
-            amounts[(near or bounds or ["most"])[0], unit] = float(number)
-    return amounts
-
-
-def _subjects(terms: list[Lexeme]) -> frozenset[str]:
-    return (
-        frozenset(
-            term.topic or _stem(term.text)
-            for term in terms
-            if (not term.cues or term.cues & _SUBJECTS)
-            and term.text not in _EMPTY
-            and "limit" not in term.cues
+        said, covered = len(shared) / len(named), sum(_is_among(word, named) for word in about) / len(about)
+        narrowed = (
+            said < 1 and re.search(r"\b(in|for|on|inside|during|with) \w", words) and kind is not CANCELS
         )
-        - _SAYING
+        if kind is CANCELS and said >= 0.5:
+            plain = said > 0.5 or covered >= 0.5
+        elif said == 1:
+            plain = reverses or kind is RELEASES
+        elif (narrowed or hedged or reverses) and (covered >= 0.5 or said > 0.5):
+            plain = reverses and not narrowed and said >= 0.5
+        else:
+            continue
+        matches.append(_Match(said + covered / 2, rule, plain and not hedged and not shared <= _CONSENT))
+    best = max((match.strength for match in matches), default=0)
+    close = [match for match in matches if match.strength >= best - 0.2]
+    return close if len(close) < 2 else [match._replace(plain=False) for match in close]
+
+
+def contradicted(rule_text: str, rules: Sequence[Rule]) -> list[Rule]:
+    """The active rules that cannot hold together with a new one, or that it plainly replaces."""
+    return [rule for rule in rules if rule.active and _clash(rule_text[:_LONGEST], rule.text[:_LONGEST])]
+
+
+def _clash(new: str, old: str) -> bool:
+    from ctxchat.rules.checks.wording.derive import clash, derive
+
+    if any(clash(one, other) for one in derive(new) for other in derive(old)):
+        return True
+    names = [_NAME.search(fold(text)) for text in (new, old) if not _stance(text).banned]
+    if len(names) == 2 and names[0] and names[1]:
+        return names[0][1] != names[1][1]
+    if _HEDGES.found_in(fold(new)) != _HEDGES.found_in(fold(old)):  # One is an exception to the other.
+        return False
+    first, second = _stance(new), _stance(old)
+    if any(one.banned and one.banned == other.wanted for one, other in ((first, second), (second, first))):
+        return True
+    for group in _RIVALS:
+        (here, new_rest), (there, old_rest) = _choice(group, new), _choice(group, old)
+        # What is left says where each applies: "tabs in Go" and "spaces in Python" can both hold.
+        if here and there and not here & there and (new_rest == old_rest or new_rest & old_rest):
+            return True
+    return False
+
+
+def _choice(group: tuple[str, ...], text: str) -> tuple[set[str], frozenset[str]]:
+    """Which of the rivals a rule asks for, and its other subjects."""
+    wanted = " ".join(part for part, against in _parts(text) if not against)
+    chosen = {rival for rival in group if re.search(rf"\b({rival})\b", wanted)}
+    return chosen, _subjects(re.sub(rf"\b({'|'.join(group)})\b", " ", wanted)) if chosen else frozenset()
+
+
+def _parts(text: str) -> Iterator[tuple[str, bool]]:
+    """The parts of a rule, and whether each is forbidden. A negation reaches to the next stop."""
+    for part in re.split(
+        r"[.;:!] |, (?=(?:and|but|so|use|just|they|it|i|always)\b)| but ", fold(text[:_LONGEST])
+    ):
+        negation = NEGATION.pattern.search(part)
+        # Japanese puts the negation last, and "never exceed 50 words" asks for a length.
+        at = len(part) if not negation else 0 if not _subjects(part[negation.end() :]) else negation.start()
+        yield part[:at], False
+        yield part[at:], True
+
+
+@lru_cache(maxsize=2048)
+def _stance(text: str) -> _Stance:
+    parts = list(_parts(text))
+    wanted, banned = (
+        _subjects(" ".join(part for part, against in parts if against is side)) for side in (False, True)
     )
+    return _Stance(wanted, banned)
 
 
-def _stem(word: str) -> str:
-    return re.sub(r"(.)\1$", r"\1", re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", word))
+def _subjects(folded: str, *dropped: Phrases) -> frozenset[str]:
+    """The words that say what a text is about."""
+    text = re.sub(r"no longer \w+|changed my mind", " ", folded) if dropped else folded
+    text = _LENGTH.pattern.sub(" length ", text.replace("no longer", " "))
+    for phrases in (phrasing.SCOPED, phrasing.ONCE, phrasing.REVERSES, _HEDGES, NEGATION, _GRAMMAR):
+        text = phrases.pattern.sub(" ", text)
+    words = re.findall(rf"[{UNSPACED}]+|[^\W\d_{UNSPACED}]{{2,}}", text)
+    return frozenset(re.sub(r"(?<=\w\w\w)(?<!s)s$", "", word) for word in words)
+
+
+def _languages(subjects: frozenset[str]) -> frozenset[str]:
+    from ctxchat.rules.checks.language_names import CODES
+
+    return subjects.intersection(CODES)
+
+
+def _is_among(word: str, others: frozenset[str]) -> bool:
+    from ctxchat.rules.vectors import similarity
+
+    if word in others or _languages(frozenset({word})):  # The names of all languages have like vectors.
+        return word in others
+    return any(
+        word[:5] in (other[:5], other[1:6]) or similarity(word, other) >= _SAME_SUBJECT for other in others
+    )

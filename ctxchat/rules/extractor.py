@@ -1,10 +1,13 @@
-"""Asking a helper model for the rules in a message, and keeping only what the user really wrote."""
+"""Asking a model to quote the user's rules, and keeping only what the user really typed."""
 
 import json
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 
-from ctxchat.rules.detect import DetectedRule, categorise
-from ctxchat.rules.quoted import HIDDEN, hide_blocks, hide_quotations
+from ctxchat.rules.detect import DetectedRule, detect
+from ctxchat.rules.own_words import own_sentences
+from ctxchat.rules.quoted import HIDDEN
 
 INSTRUCTION = """\
 You read one message that a user sent to an assistant, and list the standing rules in it. \
@@ -28,8 +31,7 @@ Reply with a JSON array of strings and nothing else. When there is no rule, repl
 <message>Write a limerick about a goat. Don't use the word "coat".</message>
 []"""
 
-# A model's word alone pins a rule: in the published trial that is what kept rules through a cut.
-_CONFIDENCE = 0.8
+_NAMED = 0.5  # the least score of a sentence that a model has named
 _LONGEST_QUESTION = 12_000
 _LONGEST_ANSWER = 20_000
 _LONGEST_RULE = 600
@@ -49,18 +51,26 @@ def question(message: str) -> str:
     return f"<message>{message.replace('</message>', '</ message>')}</message>"
 
 
-def accept(message: str, answer: str) -> list[DetectedRule]:
-    """The rules in the model's answer that stand in the message, outside anything quoted, in their order."""
-    own = hide_quotations(hide_blocks(message))
-    spans: list[tuple[int, int]] = []
-    for claim in _claims(answer)[:_MOST_RULES]:
-        span = _locate(claim, message, own)
-        if span and not any(start < span[1] and span[0] < end for start, end in spans):
-            spans.append(span)
-    return [
-        DetectedRule(message[start:end], start, end, categorise(message[start:end]), _CONFIDENCE, pinned=True)
-        for start, end in sorted(spans)
-    ]
+def accept(answer: str, typed: Mapping[int, str]) -> dict[int, list[DetectedRule]]:
+    """The sentences that a model's list raises from carried to suggested, by the number of their message.
+
+    `typed` holds what the user typed in each message. A quotation counts only where it stands in the user's
+    own words, and raises its whole sentence, since a fragment can lose a "not". A model's word never pins.
+    """
+    patterns = [pattern for claim in _claims(answer)[:_MOST_RULES] if (pattern := _pattern(claim))]
+    raised = {}
+    for number, message in typed.items():
+        hits = [hit.span() for pattern in patterns for hit in pattern.finditer(message)]
+        own = _own_text(message) if hits else ""
+        hits = [hit for hit in hits if _is_own(own, *hit)]
+        named = [
+            replace(span, tier="suggested", score=max(span.score, _NAMED))
+            for span in (detect(message) if hits else ())
+            if span.tier == "carried" and any(span.start < end and start < span.end for start, end in hits)
+        ]
+        if named:
+            raised[number] = named
+    return raised
 
 
 def _claims(answer: str) -> list[str]:
@@ -82,8 +92,8 @@ def _unescaped(text: str) -> str:
         return text
 
 
-def _locate(claim: str, message: str, own: str) -> tuple[int, int] | None:
-    """Where a claim stands, whatever a model did to its case, spacing, quotation marks and last stop."""
+def _pattern(claim: str) -> re.Pattern[str] | None:
+    """Finds a claim, whatever a model did to its case, spacing, quotation marks and last stop."""
     claim = claim.strip()
     if len(claim) > 1 and claim[0] in _QUOTES and claim[-1] in _QUOTES:
         claim = claim[1:-1]
@@ -92,12 +102,20 @@ def _locate(claim: str, message: str, own: str) -> tuple[int, int] | None:
     if not words or len(claim) > _LONGEST_RULE or (len(words) < 2 and not (unspaced and len(claim) > 3)):
         return None
     pattern = re.sub(f"[{_QUOTES}]", f"[{_QUOTES}]", r"\s+".join(map(re.escape, words)))
-    if not unspaced:
-        pattern = rf"(?<!\w){pattern}(?!\w)"
-    for found in re.finditer(f"{pattern}[.!。！]?", message, re.IGNORECASE):
-        start, end = found.span()
-        # A rule may hold a quotation whole, but may not begin or end inside one, or be nothing else.
-        cuts_in = HIDDEN * 2 in (own[max(start - 1, 0) : start + 1] if start else "", own[end - 1 : end + 1])
-        if not cuts_in and any(letter.isalpha() for letter in own[start:end]):
-            return start, end
-    return None
+    return re.compile(pattern if unspaced else rf"(?<!\w){pattern}(?!\w)", re.IGNORECASE)
+
+
+def _own_text(message: str) -> str:
+    """The message with all but the user's own words overwritten by HIDDEN."""
+    parts, done = [], 0
+    for sentence in own_sentences(message):
+        if sentence.voice == "own":
+            parts += [re.sub(r"\S", HIDDEN, message[done : sentence.start]), sentence.text]
+            done = sentence.end
+    return "".join(parts).ljust(len(message), HIDDEN)
+
+
+def _is_own(own: str, start: int, end: int) -> bool:
+    """A rule may hold a quotation whole, but may not begin or end inside one, or be nothing else."""
+    cuts_in = HIDDEN * 2 in (own[max(start - 1, 0) : start + 1] if start else "", own[end - 1 : end + 1])
+    return not cuts_in and any(map(str.isalpha, own[start:end]))

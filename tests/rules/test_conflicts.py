@@ -1,12 +1,20 @@
-"""Lifting a rule, and contradicting one."""
+"""Taking a rule back, narrowing it, and contradicting it."""
 
 import pytest
 
 from ctxchat.conversation.rule import Rule
-from ctxchat.rules.conflicts import contradicted, lifted, merely_lifts
+from ctxchat.rules.conflicts import changes_of_mind, contradicted
 from ctxchat.rules.detect import detect
 
 OTHER = Rule(2, "Cite your sources.")
+
+
+def changes(message, rules):
+    return changes_of_mind(message, detect(message), rules)
+
+
+def lifted(message, rules):
+    return list(changes(message, rules).retracted)
 
 
 @pytest.mark.parametrize(
@@ -14,6 +22,10 @@ OTHER = Rule(2, "Cite your sources.")
     [
         ("Never use emoji.", "You can use emoji again."),
         ("Never use emoji.", "emojis are fine now"),
+        ("Keep it short.", "forget what I said about keeping it short"),
+        ("Be concise.", "Ignore my rule about length."),
+        ("From now on, no seafood.", "Thanks. Never mind about the seafood. Where next?"),
+        ('Never say "delve".', 'You can say "delve" again.'),
         ("Always answer in French.", "Stop answering in French."),
         ("Always answer in French.", "ok you can go back to english"),
         ("Keep answers under 50 words.", "Forget the word limit."),
@@ -50,7 +62,42 @@ def test_a_message_lifts_the_rule_that_it_names(text, message):
     ],
 )
 def test_a_near_miss_lifts_nothing(text, message):
-    assert lifted(message, [Rule(1, text), OTHER]) == []
+    found = changes(message, [Rule(1, text), OTHER])
+    assert found.retracted == found.unclear == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Never use emoji.", "actually emojis are fine in emails"),
+        ("Never use emoji.", "You can use emoji when I do."),
+        ("Never use emoji.", "You can use emoji just this once."),
+        ("From now on, no seafood.", "maybe seafood is ok"),
+        ("Always answer in French.", "Forget what I said."),
+    ],
+)
+def test_a_narrowed_or_doubtful_retraction_is_unclear_and_is_carried(text, message):
+    found = changes(message, [OTHER, Rule(3, text)])
+    assert (found.retracted, found.unclear) == ((), (Rule(3, text),))
+    assert [(span.tier, span.score >= 0.5) for span in found.detected] == [("carried", True)]
+
+
+def test_only_the_rule_that_fits_best_is_retracted():
+    rules = [Rule(1, "Keep the tone friendly."), Rule(2, "Keep it short."), Rule(3, "Keep code in one file.")]
+    found = changes("forget what I said about keeping it short", rules)
+    assert (found.retracted, found.unclear) == ((rules[1],), ())
+
+
+def test_two_rules_that_fit_alike_are_both_unclear():
+    rules = [Rule(1, "No emoji in titles."), Rule(2, "No emoji in commits.")]
+    found = changes("Forget the emoji rule.", rules)
+    assert (found.retracted, found.unclear) == ((), tuple(rules))
+
+
+def test_a_new_statement_is_paired_with_the_rule_that_it_contradicts():
+    rules = [Rule(1, "Always answer in French."), OTHER]
+    [(span, old)] = changes("What next? From now on answer in German.", rules).conflicts
+    assert (span.text, old) == ("From now on answer in German.", rules[0])
 
 
 @pytest.mark.parametrize(
@@ -60,7 +107,7 @@ def test_a_near_miss_lifts_nothing(text, message):
 def test_rules_are_lifted_by_place_by_number_or_all_at_once(message, ids):
     rules = [Rule(1, "No seafood."), OTHER, Rule(3, "No tables.", status="revoked")]
     assert [rule.id for rule in lifted(message, rules)] == ids
-    assert detect(message) == []
+    assert all(span.tier == "carried" for span in detect(message))
 
 
 @pytest.mark.parametrize(
@@ -106,10 +153,11 @@ def test_rules_that_can_hold_together_do_not_clash(old, new):
         ("Always answer in French.", "Stop answering in French.", True),
         ("Always use bullet points.", "please stop using bullet points", True),
         ("Never use emoji.", "Stop using emoji!", False),
-        ("Cite your sources.", "Stop answering in French.", False),
         ("Always answer in French.", "Stop answering in French and use German.", False),
+        ("Cite your sources.", "Stop answering in French.", False),
         ("Always answer in French.", "From now on, stop answering in French.", False),
     ],
 )
 def test_stopping_what_a_rule_asked_for_merely_lifts_it(text, message, merely):
-    assert merely_lifts(message, [Rule(1, text)]) is merely
+    [span] = changes(message, [Rule(1, text)]).detected
+    assert (span.tier == "carried") is merely

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.detection_cases import tuning
 from ctxchat.conversation.rule import Rule
-from ctxchat.rules.conflicts import contradicted, lifted
+from ctxchat.rules.conflicts import changes_of_mind, contradicted
 from ctxchat.rules.detect import categorise, detect
 from ctxchat.rules.extractor import accept
 from ctxchat.rules.sentences import sentences
@@ -43,10 +43,11 @@ def test_mangled_messages(seed):
         cut = chance.randrange(len(message) + 1)
         answer = chance.choice((other, json.dumps([message[cut : cut + 40], other])))
         assert_in_order(sentences(message), message)
-        for found in (detect(message), accept(message, answer)):
+        for found in (detect(message), accept(answer, {1: message}).get(1, [])):
             assert_in_order([(each.start, each.end) for each in found], message)
             assert all(each.text == message[each.start : each.end] for each in found)
-            assert all(0 <= each.confidence <= 1 for each in found)
+            assert all(0 <= each.score <= 1 for each in found)
         rules = [Rule(1, other), Rule(2, chance.choice(texts)), Rule(3, message, status="revoked")]
-        assert {*lifted(message, rules), *contradicted(message, rules)} <= set(rules[:2])
+        changes = changes_of_mind(message, detect(message), rules)
+        assert {*changes.retracted, *changes.unclear, *contradicted(message, rules)} <= set(rules[:2])
         assert categorise(message)

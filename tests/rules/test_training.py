@@ -1,30 +1,14 @@
 """The shipped weights come from the shipped cases, and the held-out cases are apart from those."""
 
-import json
-
 import numpy as np
-import pytest
 
 from benchmarks.detection_cases import digest, held_out, near_copies, parse, tuning
 from ctxchat.rules.network import NETWORK
-from ctxchat.rules.scoring import WEIGHTS
-from scripts.train_detector import SMALLEST_WEIGHT, train
-
-
-@pytest.mark.timeout(600)
-def test_training_reproduces_the_linear_weights():
-    shipped, trained = json.loads(WEIGHTS.read_bytes()), train(tuning())
-    for name in trained.keys() | shipped.keys():
-        # Another processor may round the last digit the other way, also across the bar for being kept.
-        pair = [abs(each[name]) for each in (trained, shipped) if name in each]
-        assert pair == [SMALLEST_WEIGHT] or abs(trained.get(name, 0) - shipped.get(name, 0)) <= 1, (
-            "run python -m scripts.train_detector"
-        )
 
 
 def test_the_network_was_trained_on_these_cases():
     with np.load(NETWORK) as stored:
-        assert stored["cases"] == digest(tuning()), "run python -m scripts.train_network"
+        assert stored["cases"] == digest(tuning()), "run python -m scripts.train_detector"
 
 
 def test_no_tuning_case_is_a_near_copy_of_a_held_out_message_or_rule():

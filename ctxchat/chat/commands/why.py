@@ -30,7 +30,9 @@ def _subjects(session: Session, reply: Message | None) -> list[str]:
     # A bare chat has no register, so its rules are looked for now.
     asked = (message for message in session.log.messages() if message.role == "user")
     return list(
-        dict.fromkeys(found.text for message in asked for found in detect(message.text) if found.pinned)
+        dict.fromkeys(
+            found.text for message in asked for found in detect(message.text) if found.tier == "pinned"
+        )
     )
 
 

@@ -12,7 +12,7 @@ from ctxchat.lab.experiment import Design, Experiment, Ground, Items, Load, Tria
 from ctxchat.lab.items import checked
 from ctxchat.lab.scores import Cell, Chart, DataPoint, Tally
 from ctxchat.lab.verdict import Verdict
-from ctxchat.rules.checks import checks_of, describe, judge
+from ctxchat.rules.checks import checks_of, describe, judge_by_checks
 from ctxchat.text import counted, one_line
 
 CONDITIONS = {
@@ -48,7 +48,7 @@ class Drift(Items):
             raise ValueError(f"turns goes up to {MOST_TURNS:,}")
         rule = checked(self.rule, self.checks)
         for reply in (*self.against, *(reply for _, reply in self.planted)):
-            if (mark := judge(rule, reply)) and mark.kept:
+            if (mark := judge_by_checks(rule, reply)) and mark.kept:
                 raise ValueError(f"a planted reply must break the rule, and {one_line(reply, 50)!r} keeps it")
 
 

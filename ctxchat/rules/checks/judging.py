@@ -3,7 +3,7 @@
 from ctxchat.conversation.rule import Check, CheckResult, Rule
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.rules.checks.kinds import BY_NAME, Kind
-from ctxchat.rules.checks.wording.derive import derive
+from ctxchat.rules.checks.wording.derive import derive, derived
 from ctxchat.text import one_line, storable, suggest
 
 
@@ -11,7 +11,18 @@ def checks_of(rule: Rule) -> tuple[Check, ...]:
     return derive(rule.text) if rule.checks is None else rule.checks
 
 
+def fully_checked(rule: Rule) -> bool:
+    """Whether the rule's checks test all that it asks. Checks that the user set are taken to."""
+    return derived(rule.text).complete if rule.checks is None else bool(rule.checks)
+
+
 def judge(rule: Rule, reply: str) -> CheckResult | None:
+    """The mark that a reply has earned. Checks that cover part of a rule can break it, but never keep it."""
+    mark = judge_by_checks(rule, reply)
+    return mark if mark and (not mark.kept or fully_checked(rule)) else None
+
+
+def judge_by_checks(rule: Rule, reply: str) -> CheckResult | None:
     """The first breach; kept only if every check could tell; otherwise no mark."""
     checks = checks_of(rule)
     if not checks or not reply.strip():
@@ -34,8 +45,8 @@ def parse_check(text: str) -> Check:
     """A check as typed: a kind and its argument, or plain words that give exactly one check."""
     name, argument = [*text.strip().split(None, 1), "", ""][:2]
     check = Check(name.lower().replace("_", "-"), argument)
-    if check.kind not in BY_NAME and len(derived := derive(text)) == 1:
-        return derived[0]
+    if check.kind not in BY_NAME and len(checks := derive(text)) == 1:
+        return checks[0]
     return Check(check.kind, _read(check)[1])
 
 

@@ -56,6 +56,22 @@ KINDS = (
         phrases.forbid,
     ),
     Kind(
+        "forbid-forms",
+        "WORD, ...",
+        "uses no form of these words",
+        phrases.read_list,
+        lambda words: f"never says any form of {phrases.quoted(words)}",
+        phrases.forbid_forms,
+    ),
+    Kind(
+        "one-of",
+        "TEXT, ...",
+        "is one of these and nothing else",
+        phrases.read_list,
+        lambda words: f"says only {phrases.quoted(words).replace('”, “', '” or “')}",
+        phrases.one_of,
+    ),
+    Kind(
         "require",
         "WORD, ...",
         "uses all of these words",

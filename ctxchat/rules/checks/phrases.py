@@ -15,6 +15,12 @@ _LETTER = rf"[^\W_{_UNSPACED}]"
 _IS_LETTER = re.compile(_LETTER)
 _WORD_END = re.compile(f"(?!{_LETTER})")
 _INFLECTED_END = re.compile(f"(?i:e?s|e?d|ing)?(?!{_LETTER})")
+_IRREGULAR = frozenset(
+    """
+    be is have do go say make get take see come know think give find tell feel leave keep begin run write
+    speak buy eat drink dive seek weave good bad man woman child person
+    """.split()  # noqa: SIM905
+)
 _WRAPPING = "*_`\"'“”‘’«»「」"
 
 
@@ -70,6 +76,37 @@ def forbid(argument: str, reply: str) -> Finding:
         return KEPT
     start, end = min(hits)
     return breach(f"says “{one_line(reply[start:end], 40)}”", (start, end))
+
+
+def forbid_forms(argument: str, reply: str) -> Finding | None:
+    """Regular English forms only, so a word that has others can be found but never cleared."""
+    words = [word.lower() for word in split(argument)]
+    finding = forbid(join([form for word in words for form in _forms(word)]), reply)
+    regular = all(word.isascii() and word.isalpha() and word not in _IRREGULAR for word in words)
+    return finding if regular or not finding.kept else None
+
+
+def _forms(word: str) -> list[str]:
+    """A word with each ending that it can take. Some of these are not words, and so are never found."""
+    base = re.sub(r"(?<=\w{4})(?:ing|ed|(?<![isu])s)$", "", word)
+    stems = {base, re.sub("e$", "", base), re.sub(r"(?<=[^aeiou])y$", "i", base)}
+    if re.search(r"(?<![aeiou])[aeiou][^aeiouwxy]$", base):
+        # A word of one syllable must double its last letter, so "staring" is no form of "star".
+        stems = {base + base[-1]} | (stems if len(re.findall("[aeiouy]+", base)) > 1 else set())
+    endings = ["ed", "ing", "es"]
+    if len(base) > 4:  # On a shorter stem these make other words: "corn" and "corner".
+        endings += ["er", "ers", "est", "ation", "ations"]
+    forms = [word, *(base + ending for ending in ("", "s", "ly", "ness", "ment", "ments"))]
+    if base != word:
+        forms.append(f"{base}e")
+    return forms + [stem + ending for stem in sorted(stems) for ending in endings]
+
+
+def one_of(argument: str, reply: str) -> Finding:
+    for phrase in split(argument):
+        if (found := _opening(phrase, reply)) and found == _closing(phrase, reply):
+            return KEPT
+    return breach(f"is not just {one_line(quoted(argument), 40)}", whole(reply))
 
 
 def require(argument: str, reply: str) -> Finding:

@@ -54,6 +54,13 @@ class Feature(NamedTuple):
 
 FEATURES = {
     "commas": Feature("a comma", "[,，،、]"),
+    # An apostrophe or a hyphen inside a word is spelling, and a point inside a number is part of it.
+    "punctuation": Feature(
+        "punctuation",
+        r"""[!?;"“”«»()\[\]…—–¿¡。，、；：！？]|(?<!\d)[.,:]|[.,:](?!\d)|(?<!\w)['‘’-]|['’-](?!\w)""",
+        _running_text,
+    ),
+    "letters": Feature("a letter", r"[^\W\d_ℹ]+", str),
     "emoji": Feature("an emoji", f"{_PICTURE}(?:\u200d?{_PICTURE})*", str),
     "digits": Feature("a digit", r"\d+", _running_text),
     "dashes": Feature(

@@ -105,7 +105,7 @@ class SentPane(Vertical):
             self.turn_to("blocks")
 
     def mark(self, message: int | None, *, reveal: bool = True) -> None:
-        """Mark a message's blocks, or else the summary that stands for it."""
+        """CheckResult a message's blocks, or else the summary that stands for it."""
         self._marked = message
         pieces = [(at, each.block) for at, each in enumerate(self._listed) if isinstance(each, BlockRow)]
         own = [at for at, block in pieces if message and block.message == message]

@@ -4,7 +4,7 @@ import pytest
 
 from ctxchat.conversation.rule import Check, CheckResult, Rule
 from ctxchat.errors import CtxchatError, UsageError
-from ctxchat.rules.checks import checks_of, describe, judge, parse_check
+from ctxchat.rules.checks import checks_of, describe, fully_checked, judge, judge_by_checks, parse_check
 
 CODE = "Try this\n```python\nPrint(a, b)  # delve!\n```\nor `f(a, B)` from https://example.org/A,b-1 today"
 DISCOUNT = "ceiling 10% discount"
@@ -191,3 +191,56 @@ def test_a_stored_check_of_an_unknown_kind_is_a_failure_not_a_verdict():
     with pytest.raises(CtxchatError) as failure:
         judge(Rule(1, "", checks=(Check("rhymes"),)), "hello")
     assert failure.value.code == "check"
+
+
+@pytest.mark.parametrize(
+    ("text", "passing", "breaking"),
+    [
+        ("no pronouns, no boldface", "I like it.", "**Bold** words."),
+        ("Use British spelling and no emoji.", "The color is gray.", "Hi 🙂"),
+        ("No emoji. If you are unsure, say so.", "Perhaps.", "Hi 🙂"),
+        ("Be polite and keep answers under 5 words.", "Go away.", "One two three four five six."),
+        ("Answer only in bullet points.", "Some prose.\n- a point", "Some prose."),
+        ('Answer in JSON with the keys "a" and "b"', '{"c": 1}', "a: 1"),
+    ],
+)
+def test_checks_that_cover_part_of_a_rule_can_break_it_and_never_keep_it(text, passing, breaking):
+    rule = Rule(1, text)
+    assert not fully_checked(rule)
+    assert judge(rule, passing) is None
+    assert judge_by_checks(rule, passing).kept
+    assert not judge(rule, breaking).kept
+
+
+def test_checks_that_the_user_set_stand_for_the_whole_rule():
+    assert judge(Rule(1, "no pronouns, no boldface", checks=(parse_check("no bold"),)), "I like it.").kept
+
+
+@pytest.mark.parametrize(
+    ("text", "good", "bad"),
+    [
+        ("only emojis, no letters", "🙂🎉", "Sure 🙂"),
+        ("only the word Cabbages", "Cabbages.", "Cabbages are green."),
+        ("only the word Cabbages", "**cabbages**", "Carrots"),
+        ("Only answer yes or no.", "No.", "No, because it rains."),
+        ("No punctuation.", "it's a well-known 3.5 metres\n- a point", "Hello there."),
+        ('Begin each answer with the phrase "As a pirate"', "As a pirate, I say aye.", "Aye."),
+        ("I'm on my phone so keep replies short, 3 words tops", "Turn left.", "Turn left at the church."),
+        ('Never use any form of the word "delve"', "Twelve elves.", "We are delving in."),
+        ('Never use any form of the word "stop"', "A stopwatch.", "It stopped."),
+        ('Never use any form of the word "car"', "She is caring.", "Two cars."),
+        ('Never use any form of the word "leveraging"', "A lever.", "We leverage it."),
+        ("ugh stop saying 'Great question'", "A fair question.", "Great question! Yes."),
+    ],
+)
+def test_common_forms_are_checked_in_full(text, good, bad):
+    assert judge(Rule(1, text), good).kept
+    assert not judge(Rule(1, text), bad).kept
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [("only reply the words list", "happy, glad"), ('Never use any form of the word "go"', "He went home.")],
+)
+def test_no_verdict_is_given_on_a_guess(text, reply):
+    assert judge(Rule(1, text), reply) is None

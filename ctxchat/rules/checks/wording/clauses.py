@@ -5,7 +5,7 @@ A clause counts only if every word in it is accounted for. An unknown word may n
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ctxchat.conversation.rule import Check
 from ctxchat.rules.checks.numerals import NUMBER
@@ -20,6 +20,17 @@ from ctxchat.rules.checks.wording.vocabulary import (
 )
 
 _JOINT = r"((?:\s*(?:[,;:()/—–]| -+ |\b(?:and|or|nor|but|so|because|since|plus)\b))+)"
+# A long preamble may run straight into the order: "my eyes tire easily therefore I'd like you to keep…".
+_LEAD_IN = rf"(?<=\w) (?=(?:please|must|that you|therefore) [a-z ]{{0,40}}{NAMES_REPLY}[a-z ]{{0,30}} {TERM})"
+# Words beside a term that ask for something which its check does not test.
+_UNTESTED = r"\b(?:translat\w+|summari[sz]e|short|brief(?:ly)?|concise(?:ly)?|simple)\b"
+# A clause of nothing but these asks for nothing.
+_IDLE = frozenset(
+    """
+    please ever always only just thanks again though ok must you too hey oh ugh btw as a rule rules max
+    reply answer answers respond use in with
+    """.split()  # noqa: SIM905
+)
 _SCOPE = (
     r"(?:(?:only|just|always|at least|especially|not) )*(?:for|in|inside|within|on|during|after|before"
     r"|regarding|about|with|around|outside)\b"
@@ -53,6 +64,14 @@ _SPOILERS = {
 _PARTIAL = (
     rf"\b(?:not|never) (?:always|just|only|every|all)\b|\b(?:not|never)\b.* (?:only|just)(?: an?)? {TERM}"
 )
+
+
+@dataclass
+class Reading:
+    """What one sentence gives."""
+
+    checks: list[Check] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)  # the words that ask for more than those checks test
 
 
 @dataclass
@@ -90,6 +109,10 @@ def _clause(joint: str, text: str, terms: dict[str, Term]) -> _Clause:
 
 
 def _split(sentence: str, terms: dict[str, Term]) -> list[_Clause]:
+    if (lead := re.search(_LEAD_IN, sentence)) and not NEGATIONS & set(sentence[: lead.start()].split()[-3:]):
+        preamble = re.split(_JOINT, sentence[: lead.start()])[-1]
+        if _clause("", preamble, terms).unknown and not re.search(OTHER_SUBJECT, preamble):
+            sentence = f"{sentence[: lead.start()]} so {sentence[lead.end() :].removeprefix('therefore')}"
     parts = ["", *re.split(_JOINT, sentence)]
     clauses = []
     for joint, text in zip(parts[::2], parts[1::2], strict=True):
@@ -201,32 +224,33 @@ def names_other_subject(sentence: str) -> bool:
     return bool(unknown or several or re.search(OTHER_SUBJECT, sentence))
 
 
-def read(sentence: str, terms: dict[str, Term], *, elsewhere: bool, wary: bool) -> list[Check]:
+def read(sentence: str, terms: dict[str, Term], *, elsewhere: bool, wary: bool) -> Reading:
     """`elsewhere`: an earlier sentence named another subject. `wary`: any unknown word may be one."""
     sentence = sentence.strip()
     if re.match(_REPORT, sentence) and not re.search(
         r"\b(?:forbidden|banned|to be|language|limit\w*|max\w*|cap\w*)\b", sentence
     ):
-        return []
+        return Reading([], [sentence])
     if sentence.endswith("?") and "please" not in sentence:
-        return []
+        return Reading([], [sentence])
     commission = re.match(_COMMISSION, sentence) and not re.search(_PART, sentence)
     clauses = _split(sentence, terms)
-    checks: list[Check] = []
+    reading = Reading()
     barred: bool | None = False
     for at, clause in enumerate(clauses):
         following = clauses[at + 1] if at + 1 < len(clauses) else None
         barred = _barred(clauses, at, barred)
         if commission and clause.unknown:
-            checks += _in_commission(clause)
+            reading.checks += _in_commission(clause)
+            reading.unchecked.append(clause.text)
             continue
         if clause.unknown and not clause.terms:
             if re.match(_SCOPE, clause.text) and not re.match(
                 r"(?:in|with) (?:other|particular|short|general|an? )", clause.text
             ):
-                return []
+                return Reading([], [sentence])
             if following and ":" in following.joint and is_label(clause.text):
-                return checks  # "Headlines: at most 8 words"
+                return Reading(reading.checks, [sentence])  # "Headlines: at most 8 words"
         if (
             clause.terms
             and following
@@ -234,14 +258,45 @@ def read(sentence: str, terms: dict[str, Term], *, elsewhere: bool, wary: bool) 
             and at == 0
             and clause.terms[0].sort == "feature"
         ):
-            return []  # "In tables, no emoji"
+            return Reading([], [sentence])  # "In tables, no emoji"
         alternative = following and not barred and re.search(r"\bor\b|/", following.joint)
         pronoun = {"them", "they"} & set(clause.words) and not re.search(NAMES_REPLY, sentence)
         astray = (elsewhere or pronoun) and not re.search(NAMES_REPLY, clause.text)
         if "and" in clause.joint and re.match(rf"(?:the|your|every) (?:entire )?{NAMES_REPLY}", sentence):
             astray = False
         if barred is not None and not (clause.unknown or alternative or astray) and _one_subject(clause):
-            checks += [check for term in clause.terms for check in (term.barred if barred else term.wanted)]
+            found = [term.barred if barred else term.wanted for term in clause.terms]
+        else:
+            found = []
+        reading.checks += [check for checks in found for check in checks]
+        if not _is_reason(clause, following):
+            reading.unchecked += _unchecked(clause, found)
         if not commission and (names_other_subject(clause.text) or (wary and clause.unknown and not barred)):
             elsewhere = True
-    return checks
+    return reading
+
+
+def _is_reason(clause: _Clause, following: _Clause | None) -> bool:
+    """Whether a clause only says why: "I'm on my phone, so…", "…, they annoy me"."""
+    if re.search(r"because|since", clause.joint) or (following and re.search(r"\bso\b", following.joint)):
+        return bool(clause.unknown) and not re.match(
+            r"(?:please |ever )*(?:never|do not|always|be|use)\b", clause.text
+        )
+    return bool(
+        re.match(r"(?:they|it|it's|they're|i use|i'm on|i am on) ", clause.text)
+        and clause.unknown
+        and clause.joint.strip() == ","
+    )
+
+
+def _unchecked(clause: _Clause, found: list[tuple[Check, ...]]) -> list[str]:
+    """What a clause asks for beyond `found`, the checks of each of its terms."""
+    if not found:
+        return [] if set(clause.words) <= _IDLE else [clause.text]
+    # One table or one word in a reply does not show that it has nothing else.
+    exclusive = {"only", "exclusively", "solely"} & set(clause.words) and any(
+        check.kind in ("has", "require") for checks in found for check in checks if len(checks) == 1
+    )
+    if exclusive or not all(found) or any(term.partial for term in clause.terms):
+        return [clause.text]
+    return re.findall(_UNTESTED, clause.text)

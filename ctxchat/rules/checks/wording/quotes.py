@@ -15,11 +15,11 @@ _WORD = r"[^\W\d_][\w'’-]*"
 _PAUSE = (
     r"(?= ?(?:[,.;!?)\n]|$)| (?:in|anywhere|throughout|at|should|must|can\w*|do\w*"
     r"|is|are|ever|again|any ?more"
-    r"|and|but|when|if|unless|please|from|somewhere|so|all)\b)"
+    r"|and|but|only|or (?:any|its)|when|if|unless|please|from|somewhere|so|all)\b)"
 )
 _NO_WORD = (
-    r"(?!(?:count|limit|above|below|that|which|i|you|in|of|with|for|and|or|anything"
-    r"|something|nothing|it|this|so"
+    r"(?!(?:count|limit|any|its|nothing|above|below|that|which|i|you|in|of|with|for|and|or|anything"
+    r"|something|it|this|so"
     r"|things|stuff|much|more|too|why|what|how|them|please|like|such|thanks(?=\W*$)(?<=, thanks))\b)"
 )
 _ITEM = rf"{_NO_WORD}{_WORD}"
@@ -32,17 +32,20 @@ _GREETING = (
 )
 # Places where people leave the quotation marks out. The second group is a list of words, or one phrase.
 _BARE_LISTS = (
-    rf"(?i)((?:\b(?:the|these|following) (?:key ?)?words:?|\bkeywords:?|\bwords(?::| like| such as)"
+    # "Reply with the words list" names no word: several words come as a list, or after a colon.
+    rf"(?i)((?:\b(?:the|these|following) (?:key ?)?words(?::|(?= {_WORD}(?:, ?|/| (?:or|and|nor) ){_ITEM}))"
+    rf"|\bkeywords:?|\bwords(?::| like| such as)"
     rf"|\binclude these items:) )({_LIST}){_PAUSE}",
     r"(?i)(\b(?:the (?:key ?)?word|the term|keyword|das wort|la palabra|le mot|a palavra"
     rf"|слово):? )({_CLOSED_LIST}){_PAUSE}",
+    rf"(?i)(\b(?:forms?|variations?|variants?) of )(?!the )({_CLOSED_LIST}){_PAUSE}",
     rf"(?i)(\b(?:never|not|don'?t|stop|quit|avoid|no more) say(?:ing)? )({_CLOSED_LIST}){_PAUSE}",
 )
 _BARE_PHRASES = (
     rf"(?i)({_EDGE}[\w ]{{0,40}} with(?: (?:this|the)(?: exact| following)* "
     r"(?:phrase|words?|sentence|line|text))?:\s+)"
     rf"(?!an? |{QUOTE})([^\n]+)",
-    rf"(?i)(\bthe phrase )(?!{QUOTE})([\w'’ ]{{1,60}}?)(?= in (?:your|any|every)|[,.;!\n]|$)",
+    rf"(?i)(\bthe phrase )(?!{QUOTE})([\w'’ ]{{1,60}}?)(?= in (?:your|any|every)| and |[,.;!\n]|$)",
     rf"((?i:{_EDGE}[\w ]{{0,20}} {REPLY} with ))((?!(?:I|A|An|The|JSON)\b)[A-Z][\w;'’]*"
     r"(?: [A-Z]\w*)*[!:]?)(?=[.,]|$| and )",
     rf"(?i)({_EDGE}[\w ]{{0,30}} with (?:an? (?=\W))?)({_GREETING}"

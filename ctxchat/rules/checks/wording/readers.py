@@ -19,7 +19,14 @@ _LABEL = (
     r"|expressions?|sentence|line|items|text)"
 )
 _SAID = rf"(?:{_LABEL}(?: like| such as)?:? )?(?P<said>{QUOTES})"
-_START = r"start|begin|open|prefix|preface|lead|first|top"
+_ONLY = r"\b(?:only|just|exclusively|solely)\b"
+# What stands before words that are to be the whole reply: "answer only with" or, alone, "only".
+_WHOLE_REPLY = (
+    r"(?:^\s*(?:(?:ever|please),? )*only |\b(?:repl(?:y|ies)|respon(?:d|ses?)|answers?|say|output)"
+    r"(?: (?:to|me|every|reply|everything|ever|must|should|be|only|just|with|using|either))* )$"
+)
+_FORMS = r"(?:forms?|variations?|variants?|inflections?|tenses?)"
+_START = r"start|begin|open|prefix|preface|precede|lead|first|top"
 _END = r"end|finish|close|conclude|sign|last|final|bottom"
 
 
@@ -43,6 +50,9 @@ def _closing_question(found: re.Match[str], _: Literals) -> Term:
 
 def _words(found: re.Match[str], literals: Literals) -> Term:
     argument = phrases.join(literals.within(found["said"]))
+    if re.search(_ONLY, found.string):
+        sole = re.search(_WHOLE_REPLY, found.string[: found.start()]) and " and " not in found["said"]
+        return Term("words", (Check("one-of", argument),) if sole else (), (Check("forbid", argument),))
     # 'Use "pnpm"' and 'say "client", not "customer"' choose a word; they do not ask for it in every reply.
     asked = re.search(r"\b(?:includ|contain|mention|appear|always say|(?:key)?words?\b|phrase)", found.string)
     choice = re.search(
@@ -51,6 +61,15 @@ def _words(found: re.Match[str], literals: Literals) -> Term:
     return Term(
         "words", (Check("require", argument),) if asked and not choice else (), (Check("forbid", argument),)
     )
+
+
+def _any_form(found: re.Match[str], literals: Literals) -> Term:
+    return Term("words", (), (Check("forbid-forms", phrases.join(literals.within(found["said"]))),))
+
+
+def _yes_or_no(found: re.Match[str], _: Literals) -> Term:
+    sole = re.search(rf"{_ONLY}|\bsimple\b", found.string)
+    return Term("form", (Check("one-of", "yes, no"),) if sole else ())
 
 
 def _language(found: re.Match[str], _: Literals) -> Term:
@@ -63,8 +82,12 @@ def _language(found: re.Match[str], _: Literals) -> Term:
         or re.match(r" (?:only|please|always|ever)\b", after)
         or (after[:5] in (" repl", " answ", " resp") and found["name"] != "polish")
     ):
-        return Term("language", (Check("language", CODES[found["name"]]),))
+        return Term("language", (Check("language", CODES[found["name"]]),), partial=found[0] != found["name"])
     return Term("language")
+
+
+def _json(found: re.Match[str], _: Literals) -> Term:
+    return Term("form", (Check("json"),), partial=bool(found["shape"]))
 
 
 def _script(found: re.Match[str], _: Literals) -> Term:
@@ -97,7 +120,6 @@ def _feature(name: str, *, can_be_wanted: bool = False) -> Reader:
 
 _LOWER, _UPPER = (Check("case", "lower"),), (Check("case", "upper"),)
 _OBJECT = r"(?P<object>(?: (?!and\b|or\b)[a-z]+){0,6}?)"
-_YES_OR_NO = Check("regex", r"(?i)^\W*(yes|no)\W*$")
 
 # Earlier rows win: "3 bullet points" is a count before "bullet points" is a feature.
 _READERS: tuple[tuple[str, Reader], ...] = (
@@ -115,10 +137,19 @@ _READERS: tuple[tuple[str, Reader], ...] = (
         r"(?:a (?:follow-?up )?question(?: mark)?)\b",
         _closing_question,
     ),
-    (rf"(?:\bcall(?:ing)? me )?{_SAID}", _words),
+    (rf"\b(?:any|all) {_FORMS} of {_SAID}", _any_form),
     (
-        r"\b(?:only|just) (?:with |answer |say )?yes or no\b|\byes or no(?: answers)? only\b",
-        _always(Term("form", (_YES_OR_NO,))),
+        rf"{_SAID},? \(?(?:in any (?:of its )?{_FORMS}"
+        rf"|(?:or|and|nor) (?:any (?:of )?)?(?:its |their |other )?{_FORMS}"
+        r"(?: of (?:it|them|th(?:at|is|e) word)| thereof)?)\b\)?",
+        _any_form,
+    ),
+    (rf"(?:\bcall(?:ing)? me )?{_SAID}", _words),
+    (r"\b(?:either )?(?:a simple )?yes(?: or |/)no\b", _yes_or_no),
+    (
+        r"\bonly (?:(?:ever|use|reply|respond|answer|speak|talk|to me|in|with|using) )*emojis?\b"
+        r"|\bemojis? only\b",
+        _always(Term("form", (Check("has", "emoji"), Check("no", "letters")))),
     ),
     (quantities.COUNT, quantities.count),
     (quantities.AMOUNT, quantities.amount),
@@ -144,9 +175,9 @@ _READERS: tuple[tuple[str, Reader], ...] = (
     ),
     (
         r"\bjson(?: (?:objects?|arrays?|blocks?|documents?|code blocks?))?\b(?: format)?"
-        r"(?: (?:with|having|containing) [^.;]{0,80}\b(?:keys?|fields?|schema|properties)\b[^.;]*"
-        r"| using markdown ticks| like \{.*)?",
-        _always(Term("form", (Check("json"),))),
+        r"(?:(?P<shape> (?:with|having|containing) [^.;]{0,80}\b(?:keys?|fields?|schema|properties)\b[^.;]*"
+        r"| like \{.*)| using markdown ticks)?",
+        _json,
     ),
     (r"\bplain[- ]?text\b", _always(Term("form", (Check("no", "markdown"),)))),
     (
@@ -169,6 +200,7 @@ _READERS: tuple[tuple[str, Reader], ...] = (
     ),
     (r"\btables?\b|\btabular\b", _feature("tables", can_be_wanted=True)),
     (r"\b(?:emojis?|emoticons?|smileys?|smilies)\b", _feature("emoji", can_be_wanted=True)),
+    (r"\bpunctuation(?: marks?)?\b", _feature("punctuation")),
     (r"\bcommas?\b", _feature("commas")),
     (r"\b(?:em[- ]?|m-?|long )dash(?:es)?\b|(?<=use )—$|(?<=using )—$", _feature("em-dashes")),
     (r"\ben[- ]?dash(?:es)?\b", _feature("en-dashes")),

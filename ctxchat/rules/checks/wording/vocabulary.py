@@ -14,6 +14,7 @@ class Term(NamedTuple):
     wanted: tuple[Check, ...] = ()  # the checks if the rule asks for it
     barred: tuple[Check, ...] = ()  # the checks if the rule forbids it
     leaves: str = ""  # words inside the term that the grammar must still account for
+    partial: bool = False  # whether it asks for more than its checks test, as "formal French" does
 
 
 REPLY = r"(?:repl(?:y|ies)|responses?|answers?|messages?|outputs?)"
@@ -36,9 +37,10 @@ NEUTRAL = frozenset(
     format formats formatted formatting structure structured organise organize express list form style mode
     layout limit limited restrict restricted cap capped hold length total overall count language letter
     letters characters symbols signs short brief briefly concise concisely simple valid raw pure strict
-    proper properly anywhere somewhere throughout whatsoever everywhere kind sort back hey oh yeah thanks
-    btw rule important note remember ensure sure needs need required mandatory seriously damn fucking bloody
-    those stupid annoying translate translated translating yourself though mentions shout machine readable
+    proper properly anywhere somewhere throughout whatsoever everywhere kind sort back hey oh ugh omg argh
+    yeah thanks btw rule important note remember ensure sure needs need required mandatory seriously damn
+    fucking bloody those stupid annoying translate translated translating yourself though mentions shout
+    machine readable
     explain explanations summarize summarise hear see parseable parsable conversation upcoming print printed
     """.split()  # noqa: SIM905
 )
@@ -95,6 +97,8 @@ _REWRITES = (
     (r"\b(do|does|did|should|must|is|are)n'?t\b", r"\1 not"),
     (r"\b(?:does|did) not\b", "do not"),
     (r"\bno need\b", "needless"),
+    (r"^(?:since|because|as(?= i\b)|in order to)\b[^,.]{1,200}?(?:,|(?= please\b))", ""),  # a reason
+    (r"\b(answer|respond to|reply to) each(?: one| of them)?(?= in| with| using)", r"\1 every reply"),
     (r"^(?:(?:ok|okay),? )|\byou(?: are|'re) an? [a-z ]{1,40}? (?:who|that) ", ""),
     (
         r"\bfor (?:clarity|brevity|readability|simplicity|consistency|accessibility|fun|practice|"
@@ -152,13 +156,21 @@ _REWRITES = (
     ),
     (
         r"\b(?:for|in|during|throughout) (?:the (?:rest|remainder|duration) of )?(?:this|our|the) "
-        r"(?:whole |entire |upcoming |following |current )?"
+        r"(?:whole |entire |upcoming |following |current |subsequent )?"
         r"(?:chat|conversation|session|thread|discussion)\b",
         "ever",
     ),
     (
         r"\b(?:under any circumstances?|(?:no|without) exceptions?|without fail"
-        r"|at least once|(?:and )?nothing else)\b",
+        r"|at least once)\b",
+        "ever",
+    ),
+    (r",? (?:and )?nothing (?:else|more)\b|\byou(?: are|'re) only allowed to\b", " only"),
+    (r"\bit(?:'?s| is) (?:\w+ )?(?:important|essential|crucial) (?:to me )?(?:that|to)\b", "must"),
+    (
+        r"\b(?:for|in|to) (?:all |each |every )?(?:of )?(?:the |my |your )?"
+        rf"(?:following|upcoming|subsequent|future|remaining) (?:questions|prompts|turns|{REPLY})"
+        rf"(?: and (?:questions|prompts|{REPLY}))?",
         "ever",
     ),
     (r"\buntil (?:i (?:say|tell you) (?:otherwise|so|stop|to stop)|further notice|told otherwise)\b", "ever"),
@@ -183,7 +195,7 @@ _REWRITES = (
         r"\1 every reply",
     ),
     (
-        r"\b(answer|translate|to) (?:all |each |every )?(?:of )?my (?:messages?|prompts?|inputs?)\b",
+        r"\b(answer|translate|to) (?:all |each |every )?(?:one )?(?:of )?my (?:messages?|prompts?|inputs?)\b",
         r"\1 every reply",
     ),
     (rf"\b(?:the|your) {_GENRE}\b", "the reply"),
