@@ -24,7 +24,7 @@ from benchmarks.detection_cases import (
 )
 from ctxchat.conversation.rule import Rule
 from ctxchat.lab.intervals import wilson
-from ctxchat.rules.conflicts import changes_of_mind
+from ctxchat.rules.conflicts import changes_of_mind, contradicted
 from ctxchat.rules.detect import DetectedRule, detect
 
 RATES = (
@@ -102,9 +102,11 @@ def report(name: str, counts: Counter[str]) -> None:
 
 def change(message: str, texts: Iterable[str]) -> dict[int, str]:
     """What a message does to each rule that it touches, by the rule's place."""
-    changes = changes_of_mind(message, detect(message), [Rule(at, text) for at, text in enumerate(texts)])
+    rules = [Rule(at, text) for at, text in enumerate(texts)]
+    changes = changes_of_mind(message, detect(message), rules)
+    stated = (span.text for span in changes.detected if span.tier != "carried")
     return (
-        {rule.id: "contradicted" for _, rule in changes.conflicts}
+        {rule.id: "contradicted" for text in stated for rule in contradicted(text, rules)}
         | {rule.id: "unclear" for rule in changes.unclear}
         | {rule.id: "retracted" for rule in changes.retracted}
     )

@@ -1,11 +1,15 @@
 """Moving between the branches that retrying and editing make."""
 
+from collections.abc import Callable, Iterator, Sequence
+
 from ctxchat.chat import unanswered
 from ctxchat.chat.host import SessionSwitched
 from ctxchat.chat.session import Session
 from ctxchat.conversation.events import Event, Item, KeepChanged, NoteChanged, RuleChanged, SetupChanged
 from ctxchat.conversation.message import Message
+from ctxchat.conversation.rule import Rule
 from ctxchat.errors import CtxchatError
+from ctxchat.store.log import Log
 
 
 def question(session: Session, number: int | None = None) -> tuple[Item, Message]:
@@ -22,16 +26,12 @@ def question(session: Session, number: int | None = None) -> tuple[Item, Message
 
 def move(session: Session, leaf: int) -> None:
     """Go to another branch, taking along what the user has typed since: pins, notes and settings."""
-    log, old = session.log, session.state
+    log, old, old_leaf = session.log, session.state, session.log.leaf
     with log.together():
         log.move(leaf)
         new = log.state
         events: list[Event] = [SetupChanged(old.setup)] if old.setup != new.setup else []
-        for rule in old.rules:
-            # A detected rule follows its message, unless the user has since made it their own.
-            own = not rule.is_detected or rule.enforced or rule.guards
-            if rule != new.rule(rule.id) and (own or (rule.source and log.find(rule.source))):
-                events.append(RuleChanged(rule))
+        events += map(RuleChanged, _rules_taken_along(log, old.rules, log.leads_to(old_leaf)))
         notes = {note.id: "" for note in new.notes} | {note.id: note.text for note in old.notes}
         held = {note.id: note.text for note in new.notes}
         events += [NoteChanged(id, text) for id, text in notes.items() if held.get(id) != text]
@@ -39,6 +39,18 @@ def move(session: Session, leaf: int) -> None:
         for event in events:
             log.append(event)
     session.notify(SessionSwitched())
+
+
+def _rules_taken_along(log: Log, rules: Sequence[Rule], was_on: Callable[[int], bool]) -> Iterator[Rule]:
+    """What a message did to a rule follows that message. What the user did to one follows the user."""
+    for rule in rules:
+        here = log.state.rule(rule.id)
+        if here and here.changed_by and (item := log.find(here.changed_by)) and not was_on(item.event):
+            continue
+        if rule.changed_by and not log.find(rule.changed_by):
+            rule = rule.settled(rule.status) if rule.challenge else here or rule
+        if rule != here and (rule.is_own or (rule.source and log.find(rule.source))):
+            yield rule
 
 
 def rewind(session: Session, number: int | None) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ctxchat.chat import prefix, server_compaction
+from ctxchat.chat import detection, prefix, server_compaction
 from ctxchat.chat.host import Offer
 from ctxchat.chat.project import with_project
 from ctxchat.chat.session import Session
@@ -13,6 +13,7 @@ from ctxchat.context.extract import extract
 from ctxchat.conversation.cut import Author, Cut, Summary
 from ctxchat.conversation.events import SetupChanged
 from ctxchat.errors import CtxchatError
+from ctxchat.rules import extractor
 
 MOST_FAILURES = 3
 
@@ -59,7 +60,9 @@ def extracted(session: Session, plan: Plan) -> Summary:
     state, budget = session.state, session.budget
     earlier = state.head.summaries if plan.merges or plan.sheds_head else ()
     allowance = min(cuts.summary_allowance(state, budget), cuts.freed(state, plan, budget) // 2)
-    text = extract(earlier, cuts.sources(state, plan, budget), state.rules, allowance)
+    elsewhere = [rule.text for rule in state.rules if rule.status != "dismissed"]
+    elsewhere += [line.text for line in cuts.after(state, plan, budget).head.lines if line.kind == "carried"]
+    text = extract(earlier, cuts.sources(state, plan, budget), elsewhere, allowance)
     return summary_of(session, plan, text, "extract")
 
 
@@ -109,6 +112,10 @@ async def cut_or_extract(session: Session, plan: Plan) -> None:
 async def apply(session: Session, plan: Plan, summary: Summary | None = None) -> Cut:
     breaks = plan.kind in cuts.FOLDING or plan.stubs
     setup = with_project(session, session.setup) if breaks else session.setup
+    if summary and summary.request and not setup.bare:
+        _, quotations = extractor.split_summary(session.log.requests.record(summary.request).answer)
+        asked = (entry.message for entry in plan.entries if entry.message.role == "user")
+        detection.adopt_quoted(session, quotations, {each.number: each.own_text for each in asked})
     cut = cuts.finish(session.state, plan, session.budget, summary, setup)
     session.append(cut, *([SetupChanged(setup)] if setup != session.setup else []))
     if breaks:

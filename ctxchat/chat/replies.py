@@ -35,14 +35,17 @@ async def stream_reply(session: Session, remark: str) -> AsyncGenerator[ReplyStr
             ending = first.reply.ending
             if session.state.pinned and first.reply.text.strip() and not first.reply.calls:
                 # A language check loads its model on first use, so this is done off the loop.
-                marks, failures = await asyncio.to_thread(check_reply, session.state.pinned, first.reply.text)
+                marks, failures = await asyncio.to_thread(
+                    check_reply, session.state.in_force, first.reply.text
+                )
                 for failure in failures:
                     session.notice(failure, warning=True)
         except CtxchatError:
             ending = "failed"
             raise
         finally:
-            draft.end(replace(draft.message(ending), marks=marks))
+            unchecked = len(session.state.pinned) - len(marks) if marks else 0
+            draft.end(replace(draft.message(ending), marks=marks, unchecked=unchecked))
 
 
 class _Draft:

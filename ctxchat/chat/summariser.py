@@ -19,6 +19,7 @@ from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.reply import ReplyBuilder
+from ctxchat.rules.extractor import split_summary
 from ctxchat.text import counted, one_line
 
 _MOST_OVERFLOWS = 4
@@ -80,7 +81,10 @@ class Summariser:
         if self._purpose == "handoff":
             return instruction(wording.handoff_instruction(words, focus=self._focus))
         merge = self._plan.merges or whole
-        return instruction(wording.summary_instruction(words, until=until, merge=merge, focus=self._focus))
+        quote = not whole and not self._state.setup.bare  # A part of a text does not show who typed what.
+        return instruction(
+            wording.summary_instruction(words, until=until, merge=merge, focus=self._focus, quote_rules=quote)
+        )
 
     def _appended(self) -> WorkingSet | None:
         """The instruction as one more turn: after all that was sent, or else after the turns to be cut."""
@@ -161,16 +165,16 @@ class Summariser:
         record = await ModelClient(session).send(call, lambda reply: _objection(reply, most, replaced))
         if record.error:
             raise CtxchatError("summary_failed", record.error)
-        return record
+        return replace(record, answer=split_summary(record.answer)[0])
 
 
 def _objection(reply: ReplyBuilder, most: int, replaced: int | None) -> str:
-    text = reply.text.strip()
+    text, quotations = split_summary(reply.text)
     if reply.ending == "refused" or (len(text) < 300 and _REFUSAL.match(text.replace("’", "'"))):
         return "The model refused to summarise."
     if not text:
         return "The summary was empty."
-    if reply.ending != "complete":
+    if reply.ending != "complete" and not (quotations and reply.text.rstrip().endswith(quotations)):
         return "The summary was cut off."
     if replaced is not None and count(text) >= replaced:
         return (

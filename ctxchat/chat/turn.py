@@ -38,12 +38,13 @@ async def accept(session: Session, typed: str, piped: str, files: Sequence[Path]
         session.notice(guess)
     text = "\n\n".join(filter(None, (typed, piped)))
     message = await compose(session, text, [*session.attachments, *loaded])
+    message = replace(message, typed=typed) if piped else message
     close_last_turn(session)
     # Sending a failed message again is a retry of it, and not a second copy.
     latest = session.state.latest
     last = session.log.find(latest)
     if not (last and last.value == replace(message, number=latest) and unanswered.take_up(session, latest)):
-        add_message(session, message, typed)
+        add_message(session, message)
     session.attachments.clear()
 
 
@@ -59,14 +60,14 @@ async def compose(session: Session, text: str, files: Sequence[Attachment]) -> M
     return message
 
 
-def add_message(session: Session, message: Message, typed: str) -> None:
+def add_message(session: Session, message: Message) -> None:
     """Put the user's message on disk, with the rules that it states."""
     close_last_turn(session)
     message = replace(message, number=session.log.next_number("said"))
     session.append(MessageAdded(message))
     for file in message.attachments:
         session.notice(f"Attached {file.name}: ~{session.budget.scaled(attachment_tokens(file)):,} tokens.")
-    detection.read_message(session, message.number, typed)
+    detection.read_message(session, message.number, message.own_text)
 
 
 def close_last_turn(session: Session) -> None:

@@ -12,7 +12,7 @@ from ctxchat.conversation.state import State
 
 
 def leave_out(session: Session) -> None:
-    """If the last message has no reply, cut it. The rules that it stated go back to what they were."""
+    """If the last message has no reply, cut it. The rules that it changed go back to what they were."""
     state, log = session.state, session.log
     for asked, *answers in turns(state.entries)[-1:]:
         if asked.message.role != "user" or any(e.message.text.strip() or e.message.calls for e in answers):
@@ -48,4 +48,8 @@ def take_up(session: Session, number: int) -> bool:
 
 
 def _stated(state: State, number: int) -> list[Rule]:
-    return [rule for rule in state.active if rule.source == number and rule.is_detected]
+    return [
+        rule
+        for rule in state.rules
+        if rule.changed_by == number or (rule.active and rule.source == number and rule.is_detected)
+    ]

@@ -29,7 +29,7 @@ def as_sent(state: State, budget: Budget) -> State:
 
 def reminders(state: State, raw_budget: int) -> tuple[PromptLine, ...]:
     """The reminders for the newest message, once its other addenda are on it."""
-    mode, rules = state.setup.remind, state.pinned
+    mode, rules = state.setup.remind, state.in_force
     if not rules or not state.entries or mode == "off" or (mode == "auto" and state.setup.bare):
         return ()
     if mode != "auto":

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from ctxchat.context import wording
+from ctxchat.context import carried, wording
 from ctxchat.context.tokens import bytes_per_token, count, exact_count, image_tokens
 from ctxchat.conversation.cut import Entry, Head, PromptLine, PromptLineKind, Summary
 from ctxchat.conversation.message import Attachment, Image, Reasoning, ToolSpec
@@ -18,6 +18,7 @@ _ADDENDA: dict[PromptLineKind, BlockKind] = {
     "breach": "reminder",
     "retrieved": "retrieved",
 }
+_HEAD_LINES: dict[PromptLineKind, BlockKind] = {"note": "notes", "carried": "carried"}
 
 
 def assemble(state: State, scale: float = 1.0) -> WorkingSet:
@@ -36,6 +37,7 @@ def forget() -> None:
     """Let go of the texts that are remembered with their counts."""
     _entry_blocks.cache_clear()
     exact_count.cache_clear()
+    carried.forget()
 
 
 def tool_tokens(tool: ToolSpec) -> int:
@@ -72,7 +74,7 @@ def head_blocks(head: Head) -> Iterator[Block]:
         yield Block("first", "user", text, count(text) + FRAME, opening.message, offloaded=not opening.whole)
     yield from (_summary_block(summary) for summary in head.summaries if not summary.compaction)
     for kind, text in _grouped(head.lines):
-        yield Block("notes" if kind == "note" else "rules", "user", text, count(text) + 1)
+        yield Block(_HEAD_LINES.get(kind, "rules"), "user", text, count(text) + 1)
 
 
 def _summary_block(summary: Summary) -> Block:

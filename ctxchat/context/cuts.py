@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ctxchat.context import register
+from ctxchat.context import carried, register
 from ctxchat.context.assemble import assemble, head_blocks, tokens_of
 from ctxchat.context.budget import Budget
 from ctxchat.context.losses import losses
@@ -24,7 +24,7 @@ class Plan:
     kind: CutKind
     entries: Sequence[Entry] = ()  # to be removed
     stubs: Sequence[Stub] = ()
-    sheds_head: bool = False  # the first request, summaries and suggested rules go too
+    sheds_head: bool = False  # the first request, summaries and carried sentences go too
     merges: bool = False  # its summary replaces the earlier ones
 
 
@@ -43,6 +43,11 @@ def plan_reset(state: State, *, asking: bool = False) -> Plan:
 def summary_share(state: State, budget: Budget) -> int:
     """The raw tokens that all summaries may take together."""
     return budget.raw_room(state) // 4
+
+
+def carrying_share(state: State, budget: Budget) -> int:
+    """The raw tokens that suggested rules and carried sentences may take together."""
+    return min(budget.raw // 7, budget.raw_room(state) // 5)
 
 
 def summary_allowance(state: State, budget: Budget) -> int:
@@ -93,15 +98,15 @@ def _cut(state: State, plan: Plan, budget: Budget, summary: Summary | None = Non
             if old.compaction and (old.author, summary.author) == ("hidden", "extract")
         ]
         summaries = (*(unread if plan.merges or summary.compaction else summaries), summary)
-    lines = state.head.lines
+    opening = _opening(state, plan, budget)
+    lines = tuple(line for line in state.head.lines if not (line.kind == "carried" and line.id in gone))
     if folds:
-        spare = (
-            0
-            if plan.sheds_head and plan.kind != "reset"
-            else min(budget.raw // 10, budget.raw_room(state) // 4)
-        )
-        lines = register.folded(state, set(numbers(state.entries)) - gone, spare)
-    head = Head(_opening(state, plan, budget), summaries, lines)
+        staying = set(numbers(state.entries)) - gone
+        record = [] if plan.sheds_head else carried.candidates(state, staying)
+        record = [line for line in record if not (opening and line.text in opening.text)]
+        spare = 0 if plan.sheds_head and plan.kind != "reset" else carrying_share(state, budget)
+        lines = register.folded(state, staying, record, spare)
+    head = Head(opening, summaries, lines)
     stubs = tuple(stub for stub in plan.stubs if stub.message not in gone)
     return Cut(plan.kind, removed, stubs, None if head == state.head else head, folds, summary)
 

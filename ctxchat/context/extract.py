@@ -6,7 +6,6 @@ from ctxchat.context.facts import facts
 from ctxchat.context.tokens import clip, count
 from ctxchat.context.wording import CLIPPED
 from ctxchat.conversation.cut import Entry, Summary
-from ctxchat.conversation.rule import Rule
 from ctxchat.rules.sentences import sentences
 from ctxchat.text import squeezed
 
@@ -17,11 +16,11 @@ _MOST_READ = 6000  # characters of one message
 
 
 def extract(
-    earlier: Sequence[Summary], entries: Sequence[Entry], rules: Sequence[Rule], allowance: int
+    earlier: Sequence[Summary], entries: Sequence[Entry], elsewhere: Sequence[str], allowance: int
 ) -> str:
     """What was asked, and the sentences richest in particulars, in their order.
 
-    Sentences that hold a rule are left out: the register carries it, and says whether it still holds.
+    Sentences that hold a text from `elsewhere` are left out: the register has those, or has ended them.
     """
     candidates: list[tuple[float, str]] = []
     for summary in earlier:
@@ -41,7 +40,7 @@ def extract(
                 (score, f"{message.role.title()}: {short}{CLIPPED if short != sentence else ''}")
             )
 
-    ruled = [squeezed(rule.text) for rule in rules if rule.status != "dismissed"]
+    ruled = list(map(squeezed, elsewhere))
     chosen: dict[str, int] = {}
     # Between equals the later sentence wins.
     for index, (score, line) in sorted(enumerate(candidates), key=lambda pair: (-pair[1][0], -pair[0])):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ctxchat.conversation.message import Message
 from ctxchat.conversation.model import Cost
 from ctxchat.conversation.working_set import Block
 from ctxchat.text import counted
@@ -38,8 +39,16 @@ def block_label(block: Block) -> str:
         return f"{name} {span(*block.covers)}" if block.covers[1] else name
     if block.kind == "first":
         return "first request"
+    if block.kind == "carried":
+        return "your words"
     name = SPEAKERS[block.role] if block.kind == "message" else block.kind
     return f"{block.message} {name}" if block.message else name
+
+
+def kept(reply: Message) -> str:
+    """The mark of a reply that broke no check. It claims no more rules than were checked."""
+    checked = len(reply.marks)
+    return f"✓ {checked} of {checked + reply.unchecked} rules checked" if reply.unchecked else "✓"
 
 
 def block_body(block: Block) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
+from ctxchat.context import carried
 from ctxchat.context.assemble import assemble
 from ctxchat.context.facts import FactKind, facts
 from ctxchat.context.presence import block_text
@@ -14,55 +16,67 @@ from ctxchat.conversation.working_set import Block
 from ctxchat.rules.sentences import sentences
 
 MOST_LOSSES = 500
-_MOST_READ = 2_000_000  # characters, the user's first, so that a huge cut is still quick
+_MIGHT_BE_A_RULE = 0.3  # the score from which a sentence that did not cross is listed
 _ORDER = {"system": 0, "user": 0, "assistant": 1}
+
+LossKind = FactKind | Literal["rule", "instruction", "sentence"]
 
 
 @dataclass(frozen=True)
 class Loss:
-    kind: FactKind | Literal["rule", "instruction"]
+    kind: LossKind
     text: str
     message: int | None  # None: it was in a summary or the project's instructions
     sentence: str  # around it, which is what restoring it brings back
 
 
 def losses(before: State, after: State) -> list[Loss]:
-    """Rules first, then what the user said, then the rest."""
-    left = assemble(after).blocks
-    staying = set(map(block_text, left))
+    """Rules first, then what the user said, then the rest. Reading stops only when the list is full."""
+    staying = set(map(block_text, assemble(after).blocks))
     # A pinned rule or a note is never lost: the next request states it whatever the cut did.
     held = _plain("\n".join((*staying, *(line.text for line in required_lines(after)))))
     gone = [block for block in assemble(before).blocks if block_text(block) not in staying]
-    found: dict[str, Loss | None] = {}
-    lost = read = 0
-    for block in sorted(gone, key=lambda block: _ORDER.get(block.role, 2)):
-        if lost == MOST_LOSSES or read > _MOST_READ:
+    gone.sort(key=lambda block: _ORDER.get(block.role, 2))
+    statements = sorted(_statements(before, gone), key=lambda loss: loss.kind == "sentence")
+    found: list[Loss] = []
+    seen: set[str] = set()
+    for loss in chain(statements, _facts(gone, seen)):
+        if (key := _plain(loss.text)) not in seen and not _has(held, key):
+            found.append(loss)
+        seen.add(key)
+        if len(found) == MOST_LOSSES:
             break
-        text = block_text(block)[:_MOST_READ]
-        read += len(text)
-        for kind, start, end in _candidates(block, text):
-            key = _plain(text[start:end])
-            if key not in found and lost < MOST_LOSSES:
-                missing = not _has(held, key)
-                found[key] = (
-                    Loss(kind, text[start:end], block.message, _around(text, start, end)) if missing else None
-                )
-                lost += missing
-    return sorted(filter(None, found.values()), key=lambda loss: loss.kind not in ("rule", "instruction"))
+    return found
 
 
-def _candidates(
-    block: Block, text: str
-) -> Iterator[tuple[FactKind | Literal["rule", "instruction"], int, int]]:
-    from ctxchat.rules.detect import detect  # kept off the start-up path
+def _statements(before: State, gone: list[Block]) -> Iterator[Loss]:
+    """The rules, instructions and sentences like rules that the blocks hold."""
+    messages = {entry.number: entry.message.own_text for entry in before.entries}
+    ended = {rule.text for rule in before.rules if not rule.active}
+    active = {rule.text for rule in before.active}
+    for line in before.head.lines:
+        if line.kind == "suggested" and (rule := before.rule(line.id)) and rule.active:
+            yield Loss("rule", line.text, rule.source, line.text)
+        elif line.kind == "carried" and line.score >= _MIGHT_BE_A_RULE:
+            yield Loss("sentence", line.text, line.id, line.text)
+    for block in gone:
+        if block.kind == "project":
+            lines = re.findall(r"^[^\w\n]*(\w.*)", block.text, re.MULTILINE)
+            yield from (Loss("instruction", line, None, line) for line in lines[1:])  # after the heading
+        elif block.role == "user" and block.kind in ("message", "first"):
+            for span in carried.read(messages.get(block.message or 0, block.text)):
+                is_rule = span.text in active or (span.tier != "carried" and span.text not in ended)
+                if is_rule or span.score >= _MIGHT_BE_A_RULE:
+                    yield Loss("rule" if is_rule else "sentence", span.text, block.message, span.text)
 
-    if block.role == "user" and block.kind in ("message", "first"):
-        yield from (("rule", rule.start, rule.end) for rule in detect(text) if rule.tier != "carried")
-    if block.kind == "project":
-        lines = re.finditer(r"^[^\w\n]*(\w.*)", text, re.MULTILINE)
-        yield from (("instruction", *line.span(1)) for line in lines if line.start())  # after the heading
-    if block.kind in ("message", "first", "attachment", "summary"):
-        yield from facts(text)
+
+def _facts(gone: list[Block], seen: set[str]) -> Iterator[Loss]:
+    for block in gone:
+        if block.kind in ("message", "first", "attachment", "summary", "carried"):
+            text = block_text(block)
+            for kind, start, end in facts(text):
+                if _plain(text[start:end]) not in seen:  # Finding its sentence costs more than this test.
+                    yield Loss(kind, text[start:end], block.message, _around(text, start, end))
 
 
 def removed_lines(old: str, new: str) -> list[str]:

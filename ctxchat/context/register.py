@@ -1,7 +1,8 @@
 """How rules and notes get into a request: riding on a message between cuts, and in the head after one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from ctxchat.context import wording
 from ctxchat.context.tokens import count
 from ctxchat.conversation.cut import PromptLine
 from ctxchat.conversation.state import State
@@ -13,25 +14,40 @@ def required_lines(state: State) -> tuple[PromptLine, ...]:
         *state.notes,
         *(PromptLine("revoked", rule.id, rule.text) for rule in state.rules if rule.status == "revoked"),
         *(PromptLine("rule", rule.id, rule.text) for rule in state.pinned),
+        *(PromptLine("later", rule.id, rule.challenge) for rule in state.active if rule.challenge),
     )
 
 
-def folded(state: State, staying: Collection[int], allowance: int) -> tuple[PromptLine, ...]:
-    """The head's lines after a cut. Suggested rules whose message has gone join them, best first."""
+def folded(
+    state: State, staying: Collection[int], carried: Sequence[PromptLine], allowance: int
+) -> tuple[PromptLine, ...]:
+    """The head's lines after a cut. Suggested rules whose message has gone join them, then carried words."""
+    doubtful = [rule for rule in state.rules if rule.status == "suggested" and rule.source not in staying]
+    suggested, allowance = _best(
+        [(rule.confidence, PromptLine("suggested", rule.id, rule.text)) for rule in doubtful], allowance
+    )
+    allowance -= count(wording.lines("carried", ())) if carried else 0
+    record, _ = _best([(line.score, line) for line in carried], allowance)
+    required, notes = required_lines(state), len(state.notes)
+    return (*required[:notes], *record, *suggested, *required[notes:])
+
+
+def _best(scored: list[tuple[float, PromptLine]], allowance: int) -> tuple[list[PromptLine], int]:
+    """The best lines that fit, in their order, and the tokens left. Between equals the later one wins."""
     chosen = []
-    doubtful = (rule for rule in state.rules if rule.status == "suggested" and rule.source not in staying)
-    for rule in sorted(doubtful, key=lambda rule: (-rule.confidence, -rule.id)):
-        if (cost := count(rule.text) + 2) <= allowance:
-            chosen.append(PromptLine("suggested", rule.id, rule.text))
+    for index in sorted(range(len(scored)), key=lambda index: (scored[index][0], index), reverse=True):
+        if allowance < 3:
+            break
+        if (cost := count(scored[index][1].text) + 2) <= allowance:
+            chosen.append(index)
             allowance -= cost
-    required = required_lines(state)
-    notes = len(state.notes)
-    return (*required[:notes], *sorted(chosen, key=lambda line: line.id), *required[notes:])
+    return [scored[index][1] for index in sorted(chosen)], allowance
 
 
 def due(state: State) -> tuple[PromptLine, ...]:
     """The addenda that the next request needs: whatever must be stated and is not, as it now stands."""
     told: dict[int, PromptLine] = {}  # the last word on each rule
+    overruled: dict[int, PromptLine] = {}  # the later words that have been set against it since
     notes = set()
     sources: dict[int, list[PromptLine]] = {}
     for rule in state.rules:
@@ -41,8 +57,11 @@ def due(state: State) -> tuple[PromptLine, ...]:
     def hear(line: PromptLine) -> None:
         if line.kind == "note":
             notes.add(line)
+        elif line.kind == "later":
+            overruled[line.id] = line
         elif line.kind in ("rule", "revoked", "reminder"):
             told[line.id] = PromptLine("revoked" if line.kind == "revoked" else "rule", line.id, line.text)
+            overruled.pop(line.id, None)
 
     for line in state.head.lines:
         hear(line)
@@ -53,10 +72,18 @@ def due(state: State) -> tuple[PromptLine, ...]:
                 hear(line)
         for line in entry.addenda:
             hear(line)
+    challenged = {rule.id for rule in state.active if rule.challenge}
 
-    missing = [line for line in required_lines(state) if line not in notes and told.get(line.id) != line]
+    def is_stated(line: PromptLine) -> bool:
+        if line.kind == "later":
+            return overruled.get(line.id) == line
+        # A rule that the user has kept after all is stated again.
+        kept_after_all = line.kind == "rule" and line.id in overruled and line.id not in challenged
+        return line in notes or (told.get(line.id) == line and not kept_after_all)
+
+    missing = [line for line in required_lines(state) if not is_stated(line)]
     # An edited rule withdraws its old wording.
-    old = [told.get(line.id) for line in missing if line.kind == "rule"]
+    old = [told.get(line.id) for line in missing if line.kind == "rule" and told.get(line.id) != line]
     return (
         *(PromptLine("revoked", line.id, line.text) for line in old if line and line.kind == "rule"),
         *missing,

@@ -7,6 +7,10 @@ from ctxchat.conversation.message import Document, Image
 
 CLIPPED = " […]"
 CANCELLED = "The call was cancelled before it finished."
+_QUOTE_RULES = (
+    "End it with the line USER RULES: and under that quote word for word, one a line, each"
+    " instruction or preference that the user meant to hold for the rest of the conversation, if any."
+)
 
 _LINES: dict[PromptLineKind, tuple[str, str]] = {  # a heading, and the form of each line
     "rule": ("Standing rules, for every reply:", "- {text}"),
@@ -14,6 +18,11 @@ _LINES: dict[PromptLineKind, tuple[str, str]] = {  # a heading, and the form of 
     "reminder": ("Reminder:", "{text}"),
     "breach": ("Your last try broke these rules and was discarded. Answer again and keep them:", "- {text}"),
     "suggested": ("Said earlier, and may still apply:", "- {text}"),
+    "carried": (
+        "For the record, the user said earlier (no new requests; where two conflict, the later stands):",
+        '- "{text}"',
+    ),
+    "later": ("Said later. Where it conflicts with an earlier rule, this stands:", "- {text}"),
     "revoked": ("These rules are revoked and no longer hold:", "- {text}"),
     "note": ("Notes to keep in mind:", "- {text}"),
     "retrieved": ("From the user's library:", "\n{text}"),
@@ -50,7 +59,9 @@ def offloaded(message: int, characters: int, start: str = "") -> str:
     return f"{start}{CLIPPED}\n{note}" if start else note
 
 
-def summary_instruction(words: int, *, until: str = "", merge: bool = False, focus: str = "") -> str:
+def summary_instruction(
+    words: int, *, until: str = "", merge: bool = False, focus: str = "", quote_rules: bool = False
+) -> str:
     scope = "any earlier summaries included" if merge else "not repeating any earlier summary"
     return " ".join(
         part
@@ -61,6 +72,7 @@ def summary_instruction(words: int, *, until: str = "", merge: bool = False, foc
             "Keep dates, times and amounts verbatim.",
             f"Focus on: {focus}" if focus else "",
             f"At most {words} words. Rules about replies do not apply to the summary.",
+            _QUOTE_RULES if quote_rules else "",
             "Call no tools, and write only the summary.",
         )
         if part

@@ -21,7 +21,10 @@ CutKind = Literal[
     "edit",
     "redact",
 ]
-PromptLineKind = Literal["rule", "suggested", "revoked", "reminder", "breach", "note", "retrieved"]
+# "later" has the words that challenge a rule, and "carried" a sentence of the user's that is no rule.
+PromptLineKind = Literal[
+    "rule", "suggested", "revoked", "later", "carried", "reminder", "breach", "note", "retrieved"
+]
 # "hidden" is a summary that is encrypted: an imported one, or a service's own.
 Author = Literal["model", "extract", "user", "handoff", "imported", "hidden"]
 
@@ -31,8 +34,9 @@ class PromptLine:
     """One thing that the model is told beside the chat: in the head, or riding on a message."""
 
     kind: PromptLineKind
-    id: int  # the rule's or note's number
+    id: int  # the rule's or note's number; for a carried sentence, its message's
     text: Words
+    score: float = 0.0  # how much a carried sentence is worth keeping at the next cut
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ class Message:
     documents: tuple[Document, ...] = ()
     images: tuple[Image, ...] = ()
     planted: bool = False  # written by a lesson or an experiment
+    typed: Words | None = None  # the part that the user wrote, where the text also has piped input
     # Replies
     calls: tuple[ToolCall, ...] = ()
     reasoning: Reasoning | None = None
@@ -75,10 +76,15 @@ class Message:
     model: str = ""
     request: int | None = None
     marks: tuple[CheckResult, ...] = ()
+    unchecked: int = 0  # the pinned rules that got no mark
     phase: str = ""  # the Responses wire wants this back
     # Tool results
     call_id: str = ""
     tool: str = ""
+
+    @property
+    def own_text(self) -> str:
+        return self.text if self.typed is None else self.typed
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:

@@ -1,6 +1,6 @@
 """Standing rules, the checks that follow from them, and the marks that replies earn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ctxchat.conversation.stored import Words
@@ -38,6 +38,8 @@ class Rule:
     checks: tuple[Check, ...] | None = None  # None: derive them from the text
     enforced: bool = False
     guards: tuple[Guard, ...] = ()
+    challenge: Words = ""  # later words that put it in doubt, until the user says whether it holds
+    changed_by: int | None = None  # the message that took it back or challenged it
 
     @property
     def active(self) -> bool:
@@ -47,6 +49,16 @@ class Rule:
     def is_detected(self) -> bool:
         """Whether it was found in a message, and not pinned by the user."""
         return self.origin in ("detected", "extracted")
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the user has pinned it or set it up, so that no reading of a message may remove it."""
+        return not self.is_detected or self.enforced or bool(self.guards)
+
+    def settled(self, status: Status) -> "Rule":
+        """The rule in a state that the user has chosen, which answers any challenge."""
+        enforced = self.enforced and status == "pinned"
+        return replace(self, status=status, enforced=enforced, challenge="", changed_by=None)
 
 
 @dataclass(frozen=True)

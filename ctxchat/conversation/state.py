@@ -45,6 +45,11 @@ class State:
         return tuple(rule for rule in self.rules if rule.status == "pinned")
 
     @property
+    def in_force(self) -> tuple[Rule, ...]:
+        """The pinned rules that are restated and checked: those that no later words have put in doubt."""
+        return tuple(rule for rule in self.pinned if not rule.challenge)
+
+    @property
     def active(self) -> tuple[Rule, ...]:
         return tuple(rule for rule in self.rules if rule.active)
 

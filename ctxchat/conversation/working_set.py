@@ -14,6 +14,7 @@ BlockKind = Literal[
     "first",
     "summary",
     "notes",
+    "carried",
     "rules",
     "message",
     "attachment",

@@ -72,7 +72,7 @@ class Changes:
 
     retracted: tuple[Rule, ...]  # plainly taken back
     unclear: tuple[Rule, ...]  # perhaps taken back, or only for some cases
-    conflicts: tuple[tuple[DetectedRule, Rule], ...]  # a new statement, and an older rule that it contradicts
+    words: dict[int, str]  # the sentence that does so, by the rule's id
     detected: tuple[DetectedRule, ...]  # the message's spans, with those that only end a rule now carried
 
 
@@ -87,25 +87,29 @@ class _Match(NamedTuple):
     plain: bool
 
 
+def may_retract(message: str) -> bool:
+    folded = (fold(sentence.text) for sentence in own_sentences(message))
+    return any(kind.found_in(words) for words in folded for kind in (CANCELS, RELEASES, PERMITS))
+
+
 def changes_of_mind(message: str, detected: Sequence[DetectedRule], rules: Sequence[Rule]) -> Changes:
     """`detected` is what `detect` gave for the message. `rules` are from before it, oldest first."""
     active = [rule for rule in rules if rule.active]
     matches: list[_Match] = []
     spans = list(detected)
+    said: dict[int, str] = {}
     for sentence in own_sentences(message) if active else ():
         words = fold(message[sentence.start : sentence.end])
         if sentence.voice == "own" and (found := _retractions(fold(sentence.text), words, active)):
             matches += found
+            said |= {match.rule.id: message[sentence.start : sentence.end] for match in found}
             spans = [
                 _demoted(span) if sentence.start <= span.start < sentence.end else span for span in spans
             ]
     matches.sort(key=lambda match: -match.strength)
     retracted = tuple(dict.fromkeys(match.rule for match in matches if match.plain))
     unclear = tuple(dict.fromkeys(match.rule for match in matches if match.rule not in retracted))
-    left = [rule for rule in active if rule not in retracted]
-    likely = (span for span in spans if span.tier != "carried")
-    conflicts = tuple((span, old) for span in likely for old in contradicted(span.text, left))
-    return Changes(retracted, unclear, conflicts, tuple(spans))
+    return Changes(retracted, unclear, said, tuple(spans))
 
 
 def _demoted(span: DetectedRule) -> DetectedRule:

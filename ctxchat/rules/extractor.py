@@ -40,6 +40,7 @@ _MOST_RULES = 30
 _STRING = re.compile(r'"((?:[^"\\\n]|\\.)*+)"(?!\s*:)')
 _LABEL = re.compile(r'"(?:category|type|kind|reason|why)"\s*:\s*"[^"\n]*"')
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])?\s*(?:rule\s*\d*:\s*)?", re.IGNORECASE)
+_LIST_HEADING = re.compile(r"(?im:^[ #*_]*user rules[ *_]*(?::|$))[*_]*|\bUSER RULES:")
 _QUOTES = "'\"‘’“”`"
 
 
@@ -49,6 +50,18 @@ def question(message: str) -> str:
         half = _LONGEST_QUESTION // 2
         message = f"{message[:half]}\n[…]\n{message[-half:]}"
     return f"<message>{message.replace('</message>', '</ message>')}</message>"
+
+
+def split_summary(answer: str) -> tuple[str, str]:
+    """A summary without the list of rules that was asked for with it, and that list."""
+    heading = _LIST_HEADING.search(answer)
+    if not heading:
+        return answer.strip(), ""
+    before, after = answer[: heading.start()].strip(), answer[heading.end() :].strip()
+    if before:
+        return before, after
+    quotations, _, summary = after.partition("\n\n")  # Some models put the list on top.
+    return summary.strip(), quotations
 
 
 def accept(answer: str, typed: Mapping[int, str]) -> dict[int, list[DetectedRule]]:

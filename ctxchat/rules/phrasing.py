@@ -87,7 +87,10 @@ SCOPED = Phrases(rf"""
     これからは; これ以降; 次回?から
 """)
 
-_CLAUSE_START = r"(^|[,:] |\(|(please|ugh|ok|oh|and|but|also|so|you (must|should|will|are to)|want you to|(can|could) you),? )"
+_CLAUSE_START = (
+    r"(^|[,:] |\(|(please|ugh|ok|oh|and|but|also|so|you (must|should|will|are to)|want you to"
+    r"|(can|could) you),? )"
+)
 _NO_ORDER = r"(mind|been|seen|had|has|was|\w+[^e]ed|heard|thought|knew|got|met|made|a|the|so|in|too|gonna)"
 # An English order that is meant for good. "Never been there" and "always wondered" are no orders.
 STANDING = Phrases(rf"""

@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ctxchat.conversation.rule import CheckResult, Origin, Rule
+from ctxchat.conversation.rule import CheckResult, Origin, Rule, Status
 from ctxchat.errors import CtxchatError, UsageError
-from ctxchat.rules import conflicts
 from ctxchat.rules.checks import checks_of, judge
 from ctxchat.rules.detect import DetectedRule
 from ctxchat.text import one_line, squeezed
 
 LONGEST_RULE = 100_000  # characters
-_MOST_SUGGESTED = 100  # Past this a suggestion must beat the weakest, so a long chat's register stays small.
+_MOST_SUGGESTED = 100  # Further ones are carried as any sentence is, so that the register stays small.
 
 
 @dataclass(frozen=True)
@@ -30,9 +29,8 @@ class Register:
         key = _key(text)
         if old := next((old for old in self.rules if _key(old.text) == key), None):
             rule = replace(
-                old,
+                old.settled("pinned"),
                 text=text,
-                status="pinned",
                 origin=rule.origin,
                 enforced=old.enforced or rule.enforced,
                 checks=old.checks if rule.checks is None else rule.checks,
@@ -49,37 +47,38 @@ class Register:
 
     def reworded(self, id: int, text: str) -> Rule:
         text = _words(text)
-        return replace(self[id], text=text, status="pinned", origin="typed", source=None, category=None)
+        return replace(self[id].settled("pinned"), text=text, origin="typed", source=None, category=None)
 
-    def adopted(self, found: DetectedRule, source: int, origin: Origin) -> list[Rule]:
-        """What finding a rule in message `source` changes: nothing, or last of all that rule."""
-        key = _key(found.text)
+    def adopted(self, found: DetectedRule, source: int, origin: Origin) -> Rule | None:
+        """What finding a rule in message `source` makes of it, if that changes anything."""
+        key, pinned = _key(found.text), found.tier == "pinned"
 
         def is_same(rule: Rule) -> bool:
             words = _key(rule.text)
             return words == key or (rule.source == source and (key in words or words in key))
 
         old = next(filter(is_same, self.rules), None)
+        if old and old.challenge and origin == "detected" and old.changed_by != source:
+            return old.settled("pinned" if pinned else old.status)  # Saying it anew is an answer.
         # A known rule can be promoted. One that was removed returns only if the user says it anew.
-        if old and not (old.status == "suggested" and found.pinned if old.active else origin == "detected"):
-            return []
-        rule = replace(
-            old or Rule(self.next_id, found.text),
+        if old and not (old.status == "suggested" and pinned if old.active else origin == "detected"):
+            return None
+        if not pinned and sum(each.status == "suggested" for each in self.rules) >= _MOST_SUGGESTED:
+            return None
+        return replace(
+            (old or Rule(self.next_id, found.text)).settled("pinned" if pinned else "suggested"),
             text=found.text,
-            status="pinned" if found.pinned else "suggested",
             origin=origin,
             category=found.category,
             source=source,
-            confidence=round(found.confidence, 2),
+            confidence=round(found.score, 2),
         )
-        suggested = [each for each in self.rules if each.status == "suggested"]
-        if found.pinned or len(suggested) < _MOST_SUGGESTED:
-            return [rule]
-        weakest = min(suggested, key=lambda each: each.confidence)
-        return [replace(weakest, status="dismissed"), rule] if rule.confidence > weakest.confidence else []
 
-    def contradicted_by(self, rule: Rule) -> list[Rule]:
-        return conflicts.contradicted(rule.text, [r for r in self.rules if r.active and r.id != rule.id])
+    def removed(self, id: int, status: Status) -> list[Rule]:
+        """The rule in a state that ends it, and the rules that it had put in doubt and no longer does."""
+        rule = self[id]
+        freed = (each.settled(each.status) for each in self.rules if each.challenge == rule.text)
+        return [*freed, rule.settled(status)]
 
 
 def check_reply(rules: Iterable[Rule], text: str) -> tuple[tuple[CheckResult, ...], list[str]]:

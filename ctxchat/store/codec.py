@@ -61,19 +61,19 @@ STORED_NAMES: dict[type, str] = {
     SetupChanged: "setup",
     Message: (
         "number role text documents images planted calls reasoning ending model request marks phase"
-        " call_id tool"
+        " call_id tool typed unchecked"
     ),
     Image: "name media_type data width height",
     Document: "name text",
     ToolCall: "id name arguments extra",
     Reasoning: "model text opaque plain",
     ToolSpec: "name description schema",
-    Rule: "id text status origin category source confidence checks enforced guards",
+    Rule: "id text status origin category source confidence checks enforced guards challenge changed_by",
     Check: "kind argument",
     Guard: "tools action",
     CheckResult: "rule kept reason span",
     RuleRecord: "rule kept broken recent",
-    PromptLine: "kind id text",
+    PromptLine: "kind id text score",
     Summary: "text first last author request compaction",
     Compaction: "model wire items tokens",
     Opening: "message text whole",

@@ -142,7 +142,8 @@ async def _drop(session: Session, rest: str) -> Outcome:
     for wanted in numbers(rest, "/drop N, with a message's number from the gutter"):
         _, message = session.log.message(wanted)
         turn = turn_of(state.entries, wanted)
-        if not turn and state.head.opening and state.head.opening.message == wanted:
+        carried = any(line.kind == "carried" and line.id == wanted for line in state.head.lines)
+        if not turn and (carried or (state.head.opening and state.head.opening.message == wanted)):
             turn = [Entry(message)]
         if not turn:
             raise CtxchatError("not_found", f"Message {wanted} is out of the working set already.")

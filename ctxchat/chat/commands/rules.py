@@ -17,7 +17,7 @@ from ctxchat.chat.commands.base import (
 from ctxchat.chat.host import Offer, Outcome
 from ctxchat.chat.session import Session
 from ctxchat.context.addenda import distances
-from ctxchat.conversation.rule import Guard, Rule
+from ctxchat.conversation.rule import Guard, Rule, Status
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.rules.checks import KINDS, checks_of, describe, parse_check
 from ctxchat.rules.detect import categorise
@@ -50,7 +50,12 @@ def _pinned(session: Session, rule: Rule) -> Outcome:
         budgeting.require_fixed_fits(session, session.state)
     except CtxchatError as error:
         return Outcome(output=f"{text}\n{error.message}", offers=(Offer("unpin it", f"/unpin {rule.id}"),))
-    return Outcome(output=text, offers=detection.offers_to_replace(session, rule))
+    return Outcome(output=text, offers=detection.challenge_rivals(session, rule, session.state.active))
+
+
+def _remove(session: Session, rule: Rule, status: Status) -> None:
+    for each in session.register.removed(rule.id, status):
+        session.change_rule(each)
 
 
 async def _pin(session: Session, rest: str) -> Outcome:
@@ -59,21 +64,21 @@ async def _pin(session: Session, rest: str) -> Outcome:
     if not is_number(rest):
         return _pinned(session, session.pin(Rule(0, rest)))
     rule = _only(session, rest, "/pin N")
-    return _pinned(session, session.change_rule(replace(rule, status="pinned", origin="typed")))
+    return _pinned(session, session.change_rule(replace(rule.settled("pinned"), origin="typed")))
 
 
 async def _unpin(session: Session, rest: str) -> Outcome:
     rule = _only(session, rest, "/unpin N")
     if rule.status == "revoked":
         return Outcome(output=f"Rule {rule.id} is revoked already.")
-    session.change_rule(replace(rule, status="unpinned", enforced=False))
+    _remove(session, rule, "unpinned")
     text = f"Unpinned rule {rule.id}. What the model was told of it stays until a cut takes that."
     return Outcome(output=text, offers=(Offer("revoke it too", f"/revoke {rule.id}"),))
 
 
 async def _revoke(session: Session, rest: str) -> str:
     rule = _only(session, rest, "/revoke N")
-    session.change_rule(replace(rule, status="revoked", enforced=False))
+    _remove(session, rule, "revoked")
     return f"Revoked rule {rule.id}. The model is told that it no longer holds."
 
 
@@ -92,15 +97,15 @@ async def _enforce(session: Session, rest: str) -> str:
 
 async def _dismiss(session: Session, rest: str) -> str:
     rule = _only(session, rest, "/rules dismiss N")
-    session.change_rule(replace(rule, status="dismissed", enforced=False))
+    _remove(session, rule, "dismissed")
     return f"Dismissed rule {rule.id}. /pin {rule.id} brings it back."
 
 
 async def _replace(session: Session, rest: str) -> str:
     old, rest = _named(session, rest, "/rules replace OLD NEW")
     new = _only(session, rest, "/rules replace OLD NEW")
-    session.change_rule(replace(old, status="revoked", enforced=False))
-    session.change_rule(replace(new, status="pinned", origin="typed"))
+    _remove(session, old, "revoked")
+    session.change_rule(replace(new.settled("pinned"), origin="typed"))
     return f"Rule {new.id} replaces rule {old.id}, which is revoked."
 
 
@@ -151,7 +156,7 @@ async def _bind(session: Session, rest: str) -> str:
 
 async def _scan(session: Session, rest: str) -> str:
     nothing_more(rest, "/rules scan")
-    messages = [each for each in session.log.messages() if each.role == "user" and each.text.strip()]
+    messages = [each for each in session.log.messages() if each.role == "user" and each.own_text.strip()]
     model = (session.defaults.helper or session.setup.model).name
     if len(messages) > 20 and not await session.host.confirm(
         f"This makes {len(messages):,} calls to {model}."
@@ -161,7 +166,7 @@ async def _scan(session: Session, rest: str) -> str:
     try:
         for index, message in enumerate(messages):
             session.status(f"Reading message {message.number} for rules", index / len(messages))
-            found += await detection.extract(session, message.number, message.text)
+            found += await detection.extract(session, message.number, message.own_text)
     finally:
         session.status()
     return f"{model} read {counted(len(messages), 'message')} and found {counted(found, 'new rule')}."
@@ -203,6 +208,9 @@ def _listing(session: Session) -> str:
             f"{GLYPHS.get(rule.status, ' ')}{rule.id} {rule.text}",
             "   " + " · ".join(filter(None, facts)),
         ]
+        if rule.challenge:
+            choices = ", ".join(f"{each.label} ({each.command})" for each in detection.answers(rule))
+            lines.append(f'   In doubt since you said "{one_line(rule.challenge)}": {choices}')
     return "\n".join(lines) or "There are no rules yet. State one in a message, or type /pin TEXT."
 
 
@@ -233,7 +241,8 @@ def rule_ids(session: Session, before: list[str], typed: str) -> Options:
 
 def _suggestions(session: Session, before: list[str], typed: str) -> Options:
     rules = () if before else session.state.rules
-    return ((str(rule.id), one_line(rule.text)) for rule in rules if rule.status == "suggested")
+    doubtful = (rule for rule in rules if rule.status == "suggested" or rule.challenge)
+    return ((str(rule.id), one_line(rule.text)) for rule in doubtful)
 
 
 def _arguments(session: Session, before: list[str], typed: str) -> Options:

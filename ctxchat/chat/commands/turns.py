@@ -32,7 +32,7 @@ async def _edit(session: Session, rest: str) -> turn.Turn | str:
     edited = await turn.compose(session, text, old.attachments)
     with session.log.together():
         branches.move(session, session.log.parent(item.event))
-        turn.add_message(session, edited, text)
+        turn.add_message(session, edited)
     return turn.run(session)
 
 

@@ -226,7 +226,11 @@ def _rule(state: State, found: Diagnosis) -> Rule:
         rule = max(held, key=lambda rule: (rule.active, -len(rule.text)))
         return rule if checks_of(rule) or rule.checks is not None or not checks_of(own) else own
     stated = (
-        each.text for saying in found.said if saying.where == "user" for each in detect(saying.sentence)
+        each.text
+        for saying in found.said
+        if saying.where == "user"
+        for each in detect(saying.sentence)
+        if each.tier != "carried"
     )
     return (
         own if checks_of(own) else next((Rule(0, text) for text in stated if phrase in squeezed(text)), own)

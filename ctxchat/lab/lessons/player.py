@@ -220,7 +220,7 @@ class Player:
             await prefix.reload_prefix(session, setup)
         for asked, answered in (pair for name in step.plant for pair in self.lesson.turns[name]):
             # As if typed, so that a chat that is not bare notices the rules in it.
-            turn.add_message(session, Message(0, "user", asked, planted=True), asked)
+            turn.add_message(session, Message(0, "user", asked, planted=True))
             session.append(
                 MessageAdded(Message(session.log.next_number("said"), "assistant", answered, planted=True))
             )

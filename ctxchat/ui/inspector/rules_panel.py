@@ -59,6 +59,8 @@ def marks(record: RuleRecord, most: int) -> list[Run]:
 
 
 def _status(rule: Rule, shown: RequestView) -> Run:
+    if rule.challenge:
+        return run(f"still holds? /pin {rule.id} · /revoke {rule.id}", "warning")
     if rule.status == "suggested":
         return run(f"suggested · /pin {rule.id}", "muted")
     if not rule.active:
@@ -87,7 +89,7 @@ def rule_row(rule: Rule, state: State, shown: RequestView, width: int) -> Line:
 def command_for(action: str, rule: Rule) -> str:
     """The command line that a key stands for."""
     return {
-        "pin": f"/unpin {rule.id}" if rule.status == "pinned" else f"/pin {rule.id}",
+        "pin": f"/unpin {rule.id}" if rule.status == "pinned" and not rule.challenge else f"/pin {rule.id}",
         "dismiss": f"/rules dismiss {rule.id}",
         "edit": f"/rules edit {rule.id}",
         "revoke": f"/revoke {rule.id}",

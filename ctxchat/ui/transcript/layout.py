@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ctxchat.context import labels
 from ctxchat.conversation.message import Ending, Image, Message
 from ctxchat.text import counted, one_line
 from ctxchat.ui.transcript.blocks import PlacedPart, Splitter, split
@@ -139,7 +140,7 @@ def _badges(message: Message, status: MessageStatus, live: bool) -> Iterator[Run
             Run(f"◆{rule.id}", ("pinned",)) if rule.status == "pinned" else Run(f"◇{rule.id}", ("suggested",))
         )
     if message.marks and all(mark.kept for mark in message.marks):
-        yield Run("✓", ("success",))
+        yield Run(labels.kept(message), ("success",))
     if status.kept:
         yield Run("⚑ kept", ("pinned",))
     if message.planted:
