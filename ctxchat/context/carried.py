@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
+from heapq import nlargest
 
 from ctxchat.conversation.cut import PromptLine
 from ctxchat.conversation.rule import Rule
@@ -12,7 +13,7 @@ from ctxchat.text import squeezed
 
 # Only an import holds more. Its rules are in the register, and no more than a few of the rest would fit.
 _MOST_MESSAGES = 2000
-_RETRACTABLE = 0.05  # the score from which a sentence is compared with later changes of mind
+_MOST_COMPARED = 200  # the best sentences, which a later change of mind is compared with
 
 
 # Planning one cut looks at the same messages many times.
@@ -52,11 +53,9 @@ def candidates(state: State, staying: Collection[int]) -> list[PromptLine]:
 
 
 def _not_retracted(lines: list[PromptLine], typed: str, number: int) -> list[PromptLine]:
+    said = (index for index, line in enumerate(lines) if line.id < number)
+    best = nlargest(_MOST_COMPARED, said, key=lambda index: (lines[index].score, index))
     # Their ids are negative so that "forget rule 2" cannot mean one of them.
-    earlier = [
-        Rule(-1 - index, line.text)
-        for index, line in enumerate(lines)
-        if line.id < number and line.score >= _RETRACTABLE
-    ]
+    earlier = [Rule(-1 - index, lines[index].text) for index in sorted(best)]
     gone = {-1 - rule.id for rule in conflicts.changes_of_mind(typed, (), earlier).retracted}
     return [line for index, line in enumerate(lines) if index not in gone]

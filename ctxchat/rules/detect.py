@@ -19,7 +19,7 @@ Tier = Literal["pinned", "suggested", "carried"]
 _TIERS: tuple[Tier, ...] = ("carried", "suggested", "pinned")
 
 # The score that the network must give. The plainer the wording, the less it takes.
-_PIN_OUTRIGHT, _PIN_HABITUAL, _PIN_BARE = 0.3, 0.5, 0.9
+_PIN_OUTRIGHT, _PIN_HABITUAL, _PIN_BARE = 0.2, 0.5, 0.8
 _SUGGEST, _SUGGEST_BARE = 0.6, 0.97
 _CARRY_QUESTION = 0.005  # Statements are always carried.
 _WORDED_AS_RULE = 0.3  # the least score that is given to a sentence with the wording of a rule
@@ -86,6 +86,8 @@ def detect(message: str) -> list[DetectedRule]:
             if tier != "carried":
                 rule = _span(message, sentence.start + start, sentence.start + end, score, reading.category)
                 spans = list(_with_remainders(replace(rule, tier=tier), spans[0], message))
+        if sentence.voice == "own" and all(span.tier == "carried" for span in spans):
+            spans = _standing_clause(message, sentence, words, setting, spans[0]) or spans
         if found and _leans_on(spans[0], found[-1], message):
             spans[0] = _joined(found.pop(), spans[0], message)
         found += spans
@@ -149,7 +151,7 @@ def _tier(sentence: Sentence, words: str, reading: "Reading", heading: str, sett
         phrasing.STANDING.found_in(words)
         or (score >= _PIN_HABITUAL and phrasing.HABITUAL.found_in(words))
         or (either >= _PIN_HABITUAL and RULES_HEADING.found_in(heading))
-        or (setting.role and (restricts or (narrows and score >= _PIN_OUTRIGHT)))
+        or (setting.role and (restricts or (narrows and score >= _WORDED_AS_RULE)))
         or (score >= _PIN_BARE and (restricts or (narrows and setting.sole)))
     ):
         return "pinned"
@@ -158,9 +160,33 @@ def _tier(sentence: Sentence, words: str, reading: "Reading", heading: str, sett
     return "suggested" if score >= _SUGGEST_BARE and len(words) <= _LONGEST_BARE else "carried"
 
 
+def _standing_clause(
+    message: str, sentence: Sentence, words: str, setting: _Setting, whole: DetectedRule
+) -> list[DetectedRule] | None:
+    """A task can drown a short rule at either end of its sentence, so such a clause is read again alone."""
+    from ctxchat.rules.network import network
+
+    joints = list(_JOINT.finditer(sentence.text))
+    if not joints or _is_no_rule(words) or phrasing.REPORTS.opens(words):
+        return None
+    for start, end in ((0, joints[0].start()), (joints[-1].end(), len(sentence.text))):
+        clause = Sentence(sentence.start + start, sentence.text[start:end])
+        if phrasing.STANDING.opens(fold(clause.text)):
+            reading = next(network().read([clause]))
+            if (
+                reading.score >= _PIN_HABITUAL
+                and _tier(clause, fold(clause.text), reading, "", setting) == "pinned"
+            ):
+                rule = _span(message, clause.start, clause.end, round(reading.score, 3), reading.category)
+                return list(_with_remainders(replace(rule, tier="pinned"), whole, message))
+    return None
+
+
 def _is_no_rule(words: str) -> bool:
-    """Whether the words only lead into something, hold for one reply, or take a rule back."""
+    """Whether the words only lead into something, tell of a plan, hold for one reply, or take a rule back."""
     leads_in = words.rstrip("*_").endswith((":", "：")) or phrasing.only_says_how_long(words)
+    if phrasing.OWN_PLAN.opens(words) and not re.search(r"\b(you|your|u)\b", words):
+        return True
     return leads_in or phrasing.ONCE.found_in(words) or phrasing.reads_as_retraction(words)
 
 

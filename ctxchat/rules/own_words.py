@@ -46,7 +46,9 @@ _SHOWS = Phrases(rf"""
     (this|these|the following|heres|here is|here are|below is|attached is) (\w+ ){{0,3}}{_DOCUMENT}
     (check|review|fix|explain|improve|correct|edit|read|critique|analy[sz]e|got) (this|the following)
     (think of|think about|look at) (this|the following)
-    {_DOCUMENT} below; what does this
+    {_DOCUMENT} below; ^(what|does|is|how) (\w+ ){{0,2}}this\b.{{0,30}}$
+    ^(?!.*\b(remember|follow|obey|note|do|keep|like|use|rules?)\b)\w+ (\w+ ){{0,4}}this:$
+    check (the|my) (grammar|spelling)
 """)
 _LETTER = Phrases(r"dear [\w .]{1,30},?$; (hi|hello) (all|team|everyone|folks),?$; (from|subject): .+")
 _LOOKS_BACK = Phrases(r"(translate|summari[sz]e|proofread|rewrite|explain|review) (the |this )?(\w+ )?above")

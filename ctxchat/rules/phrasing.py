@@ -98,7 +98,8 @@ STANDING = Phrases(rf"""
     (^|(please|ugh|ok|oh|you|just),? )(stop|quit) (\w+ing|with); under no circumstances
     (dont|do not) (say|(use|say) the (word|phrase)s?) \ufffc+
     (^|please )(call me|refer to me as|address me as) \S+\W*$; (im|i am) (\w+ly )?allergic to
-    ^(im|i am)( a)? (vegan|vegetarian|pescatarian|co?eliac)\W*$
+    ^(btw,? |by the way,? )?(im|i am)( a)? (vegan|vegetarian|pescatarian|co?eliac)(,? btw|,? by the way)?\W*$
+    i have an? ([\w-]+ ){{1,2}}allergy; (im|i am) on an? [\w-]+ diet
 """)
 
 # The words make it a habit, or speak of many replies.
@@ -175,6 +176,9 @@ ONCE = Phrases(rf"""
     cette fois; desta vez; на этот раз; 这次; 今回
 """)
 
+# The user says what they themselves will do.
+OWN_PLAN = Phrases(r"(from now on|(going|moving) forwards?),? (ill|i will|(im|i am) \w+ing(?! in \w+ish))")
+
 # The sentence reports or complains, and gives no order.
 REPORTS = Phrases(r"you (keep|kept|always|never|still|said); (there|here) (is|are); why; what; how; who")
 
@@ -222,6 +226,8 @@ def reads_as_retraction(folded: str) -> bool:
     """Whether the words take something back, and so are no rule themselves."""
     if re.search(r"\b(dont|do not|never) (ever )?(forget|ignore|drop)|^always|\b(if|when)\b", folded):
         return False
+    if re.match(r"(youre|you are) free to|you (dont|do not) (have|need) to", unpadded(folded)):
+        return True
     again = re.search(r"\b(again|after all|(fine|ok|okay|allowed) now)\b", folded)
     return CANCELS.found_in(folded) or bool(
         again and PERMITS.found_in(folded) and not NEGATION.found_in(folded)

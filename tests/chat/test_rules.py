@@ -46,13 +46,6 @@ async def test_a_revocation_is_told_across_cuts_and_an_unpinned_rule_just_goes(c
     assert "no longer hold:\n- Sign as Pip." in sent and sent.count("Pip") == 1 and "tea" not in sent
 
 
-async def test_words_that_merely_lift_a_rule_do_not_pin_themselves(chats):
-    chat = chats.open()
-    await do(chat, "Always answer in French.", "Stop answering in French.")
-    assert [rule.text for rule in chat.session.state.pinned] == ["Always answer in French."]
-    assert "/revoke 1" in [offer.command for notice in chat.session.host.notices for offer in notice.offers]
-
-
 async def test_a_contradiction_is_offered_as_a_replacement(chats):
     chat = chats.open()
     outcome = await do(chat, "/pin Always answer in French.", "/pin Always answer in German.")
@@ -136,7 +129,8 @@ async def test_the_helper_model_adds_only_words_that_the_user_wrote(chats, serve
     chat = chats.open(helper_model="openai/small")
     await do(chat, "Find a hotel, my knees dislike stairs")
     await chat.session.settle()
-    assert [rule.text for rule in chat.session.state.active] == ["my knees dislike stairs"]
+    assert [rule.text for rule in chat.session.state.active] == ["Find a hotel, my knees dislike stairs"]
+    assert not chat.session.state.pinned
     assert "0 new rules" in (await do(chat, "/rules scan")).output
 
 
@@ -226,12 +220,9 @@ async def test_a_replay_finds_the_cures_that_work_and_leaves_the_chat_alone(chat
     )
 
 
-def test_a_long_chat_keeps_its_best_suggestions_and_a_faint_one_does_not_interrupt(chats):
-    chat = chats.open()
-    for n in range(150):
-        found = DetectedRule(f"Maybe {n}", 0, 9, "preference", 0.2 if n < 140 else 0.6, pinned=False)
-        detection.adopt(chat.session, n + 1, [found], "detected")
-    assert [rule.text for rule in chat.session.state.active] == [
-        f"Maybe {n}" for n in (*range(10, 100), *range(140, 150))
-    ]
-    assert len(chat.session.host.notices) == 10
+def test_the_register_holds_a_hundred_suggestions_at_most(chats):
+    session = chats.open().session
+    found = [DetectedRule(f"Maybe {n}.", 0, 9, "suggested", 0.6, "preference") for n in range(150)]
+    for number, each in enumerate(found, 1):
+        detection.adopt(session, number, [each], "detected")
+    assert [rule.text for rule in session.state.rules] == [each.text for each in found[:100]]

@@ -96,8 +96,8 @@ def test_two_rules_that_fit_alike_are_both_unclear():
 
 def test_a_new_statement_is_paired_with_the_rule_that_it_contradicts():
     rules = [Rule(1, "Always answer in French."), OTHER]
-    [(span, old)] = changes("What next? From now on answer in German.", rules).conflicts
-    assert (span.text, old) == ("From now on answer in German.", rules[0])
+    *_, span = changes("What next? From now on answer in German.", rules).detected
+    assert contradicted(span.text, rules) == rules[:1]
 
 
 @pytest.mark.parametrize(

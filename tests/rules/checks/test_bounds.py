@@ -2,6 +2,7 @@
 
 import cProfile
 import json
+import re
 import socket
 
 import pytest
@@ -156,6 +157,7 @@ def test_a_word_limit_bites_exactly_at_its_number(words, limit):
 def test_a_new_phrase_costs_little_to_check(wording):
     """A pattern with the classes of all letters in it takes some 60,000 calls to compile."""
     rules = [Rule(n, wording.format(f"{wording[0]} phrase {n}")) for n in range(51)]
+    re.purge()  # A full cache would let go of the shared patterns meanwhile.
     judge(rules.pop(), "This loads what all rules share.")
     with cProfile.Profile() as profile:
         marks = [judge(rule, "A reply of a few words.") for rule in rules]
