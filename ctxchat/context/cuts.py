@@ -16,6 +16,7 @@ from ctxchat.conversation.state import State, step
 
 # These rewrite the start of the request anyway. The others spare the head, and so the cache up to them.
 FOLDING = ("compaction", "window", "prune", "reset")
+_LEAST_CARRIED = 300  # tokens
 _LONGEST_SUMMARY = 1200  # tokens asked for; a model may overshoot up to the whole share
 
 
@@ -45,9 +46,13 @@ def summary_share(state: State, budget: Budget) -> int:
     return budget.raw_room(state) // 4
 
 
-def carrying_share(state: State, budget: Budget) -> int:
+def _carrying_share(state: State, plan: Plan, budget: Budget) -> int:
     """The raw tokens that suggested rules and carried sentences may take together."""
-    return min(budget.raw // 7, budget.raw_room(state) // 5)
+    held = [line for line in state.head.lines if line.kind in ("suggested", "carried")]
+    # A cut of little but the user's own words must still make room.
+    more = max(_LEAST_CARRIED, tokens_of(state, plan.entries) // 2)
+    most = sum(block.tokens for block in head_blocks(Head(lines=tuple(held)))) + more
+    return min(most, budget.raw // 7, budget.raw_room(state) // 5)
 
 
 def summary_allowance(state: State, budget: Budget) -> int:
@@ -104,7 +109,7 @@ def _cut(state: State, plan: Plan, budget: Budget, summary: Summary | None = Non
         staying = set(numbers(state.entries)) - gone
         record = [] if plan.sheds_head else carried.candidates(state, staying)
         record = [line for line in record if not (opening and line.text in opening.text)]
-        spare = 0 if plan.sheds_head and plan.kind != "reset" else carrying_share(state, budget)
+        spare = 0 if plan.sheds_head and plan.kind != "reset" else _carrying_share(state, plan, budget)
         lines = register.folded(state, staying, record, spare)
     head = Head(opening, summaries, lines)
     stubs = tuple(stub for stub in plan.stubs if stub.message not in gone)

@@ -192,3 +192,12 @@ async def test_a_mark_says_how_many_rules_were_checked(chats, server):
     assert labels.kept(chat.session.state.entries[-1].message) == "✓"
     await do(chat, "/pin Be kind.", "Hello.")
     assert labels.kept(chat.session.state.entries[-1].message) == "✓ 1 of 2 rules checked"
+
+
+async def test_a_cut_of_little_but_the_users_words_still_makes_room(chats, server):
+    chat = chats.open()
+    server.queue(*["OK."] * 12)
+    await talk(chat, 12, 100)
+    await do(chat, "/compact")
+    ((_, cut),) = chat.session.log.cuts()
+    assert cut.tokens_after < 0.7 * cut.tokens_before

@@ -1,6 +1,7 @@
 """Cuts: what they keep, what they report, and that they always end."""
 
 import asyncio
+import re
 import threading
 
 import pytest
@@ -40,11 +41,16 @@ async def test_a_pin_crosses_three_compactions_with_one_copy_in_the_head(chats, 
     assert all("ZX-41" in seen.text for seen in server.requests)
 
 
+def turns_in(seen):
+    """The turns that a request holds as messages, and not just quoted in the record of what was said."""
+    return [int(n) for n in re.findall(r"^turn(\d+) ", seen.text, re.MULTILINE)]
+
+
 async def test_compact_keeps_the_first_request_and_the_last_two_turns(chats, server):
     chat = chats.open()
     await talk(chat, 6)
     await do(chat, "/compact the hotel", "Next.")
-    assert [n for n in range(1, 7) if f"turn{n} " in server.requests[-1].text] == [1, 5, 6]
+    assert turns_in(server.requests[-1]) == [1, 5, 6]
     asked = summaries(server)[0]
     assert asked.messages[:-2] == server.requests[5].messages and "the hotel" in asked.last
 
@@ -107,7 +113,8 @@ async def test_history_over_the_window_is_summarised_in_chunks_and_resumes(chats
 
 async def test_a_preview_cuts_nothing_and_its_summary_is_not_made_twice(chats, server):
     chat = chats.open()
-    await do(chat, "Hello.", f"Did we fly on 3 May? {words(50)}")
+    server.queue("Hi.", "You flew on 3 May.")
+    await do(chat, "Hello.", words(500))
     await talk(chat, 3)
     preview = await do(chat, "/compact --preview")
     assert all(part in preview.output for part in ("Things were said.", "3 May", "would free", "afresh"))
@@ -172,7 +179,7 @@ async def test_drop_takes_a_whole_turn_and_undrop_returns_it(chats):
 async def test_the_interval_trigger_keeps_its_overlap(chats, server):
     chat = chats.open(compact_every=4, overlap=1)
     await talk(chat, 5)
-    assert [n for n in range(1, 6) if f"turn{n} " in server.requests[-1].text] == [1, 4, 5]
+    assert turns_in(server.requests[-1]) == [1, 4, 5]
 
 
 async def test_reset_leaves_only_the_system_prompt_rules_notes_and_its_note(chats, server):

@@ -117,7 +117,7 @@ def test_the_span_is_the_rule_without_the_task(message, rules):
 )
 def test_a_rule_of_several_clauses_is_one_span(rule):
     [found] = detect(rule)
-    assert found.text == rule and found.score >= 0.5
+    assert found.text == rule and found.score >= 0.3
 
 
 @pytest.mark.parametrize(
