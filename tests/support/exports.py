@@ -65,9 +65,10 @@ async def chatting(store, server, session=None, connection=None, **settings):
         await services.disconnect(chat.session.setup.model)
 
 
-async def say(chat, *texts, **more):
+async def say(chat, *texts, attachments=()):
     for text in texts:
-        outcome = await chat.send(text, **more)
+        chat.session.attachments += attachments
+        outcome = await chat.submit(text)
         assert outcome.error is None, outcome.error
 
 
