@@ -6,17 +6,18 @@ from dataclasses import replace
 from ctxchat.chat import cutting
 from ctxchat.chat.host import Offer
 from ctxchat.chat.session import Session
-from ctxchat.context import policies, tokens
+from ctxchat.context import labels, policies, tokens
 from ctxchat.context.addenda import addenda, as_sent, with_addenda
 from ctxchat.context.assemble import assemble, lead_blocks, tokens_of
 from ctxchat.context.budget import CUT_AT, fixed_tokens
-from ctxchat.context.cuts import plan_reset
+from ctxchat.context.cuts import Plan, plan_reset
 from ctxchat.context.turns import protected, turns
-from ctxchat.conversation.cut import Entry
+from ctxchat.conversation.cut import Cut, Entry
 from ctxchat.conversation.events import AddendaAttached
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.state import State
 from ctxchat.errors import CtxchatError
+from ctxchat.text import counted
 
 _MOST_CUTS = 4  # for one request
 _SLOW_TO_COUNT = 100_000  # characters
@@ -76,14 +77,14 @@ async def fit_to_budget(session: Session) -> bool:
     if len(current) == 1:
         _require_window(session, replace(state, kept=()), current[0].message)
         if 0 < state.setup.handoff_every <= state.since_reset:
-            await cutting.cut_or_extract(session, plan_reset(state, asking=True))
+            await _cut(session, plan_reset(state, asking=True))
 
     cuts = 0
     plan = policies.plan_cut(session.state, session.budget) or policies.last_resort(
         session.state, session.budget
     )
     while plan and cuts < _MOST_CUTS:
-        await cutting.cut_or_extract(session, plan)
+        await _cut(session, plan)
         cuts += 1
         state, budget = session.state, session.budget
         if policies.stretch(state, budget).holds(as_sent(state, budget)):
@@ -104,6 +105,25 @@ async def fit_to_budget(session: Session) -> bool:
         and state.setup.policy != "window"
         and size > policies.stretch(state, budget).raw_trigger(state)
     )
+
+
+async def _cut(session: Session, plan: Plan) -> None:
+    """A cut that the user did not ask for, and so is told of."""
+    await cutting.cut_or_extract(session, plan)
+    _, cut = next(session.log.cuts())
+    offers = [Offer("see what was lost", f"/losses {cut.number}")] if cut.lost else []
+    session.notice(f"To make room, {_in_words(cut)}.", *offers, Offer("undo", "/undo"))
+
+
+def _in_words(cut: Cut) -> str:
+    if cut.summary and cut.summary.last:
+        made = "an extract" if cut.summary.author == "extract" else "a summary"
+        return f"the model now gets {made} of {labels.messages(cut.summary.first, cut.summary.last)}"
+    if cut.removed:
+        return f"the model no longer gets {labels.messages(min(cut.removed), max(cut.removed))}"
+    if cut.offloaded:
+        return f"the model now gets a short note in place of {counted(len(cut.offloaded), 'tool result')}"
+    return "the model no longer gets the summaries and your first message"
 
 
 def _fits_by_bytes(session: Session, state: State) -> State | None:

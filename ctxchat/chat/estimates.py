@@ -37,11 +37,11 @@ def cache_cost(session: SessionView, before: State, after: State) -> str:
         return ""
     full, hit = price(session, after.setup.model, tokens), price(session, after.setup.model, tokens, tokens)
     extra = (
-        f", ~{labels.dollars(full.dollars - hit.dollars)} more than from the cache"
+        f", ~{labels.dollars(full.dollars - hit.dollars)} extra"
         if full and hit and full.dollars > hit.dollars
         else ""
     )
-    return f"The next request reads ~{tokens:,} tokens afresh{extra}."
+    return f"The next request has ~{tokens:,} tokens that are not cached{extra}."
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def next_request(
     drafted = sum(block.tokens for block in added if block.message is None and block.kind == "message")
     drafted += sum(map(attachment_tokens, files))
     plan = policies.plan_cut(asked, budget)
-    cut = _in_words(asked, plan, budget) if plan else ""
+    cut = _in_words(plan) if plan else ""
     return RequestPreview(added, working_set.tokens, budget.scaled(drafted), budget, cut, working_set)
 
 
@@ -84,14 +84,13 @@ def _asking(state: State, draft: str = "", files: Sequence[Attachment] = ()) -> 
     return step(state, MessageAdded(user_message(state.latest + 1, draft, files)))
 
 
-def _in_words(state: State, plan: Plan, budget: Budget) -> str:
+def _in_words(plan: Plan) -> str:
     if plan.entries:
         verb = "summarise" if plan.kind == "compaction" else "drop"
-        what = f"{verb} {labels.span(plan.entries[0].number, plan.entries[-1].number)}"
+        what = f"{verb} {labels.messages(plan.entries[0].number, plan.entries[-1].number)}"
     else:
-        what = f"offload {counted(len(plan.stubs), 'tool result')}"
-    tokens = reread(assemble(state), assemble(cuts.after(state, plan, budget), budget.scale))
-    return f"Sending will {what}, and read ~{tokens:,} tokens afresh."
+        what = f"replace {counted(len(plan.stubs), 'tool result')} with a short note"
+    return f"Sending will {what}."
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,11 @@ class Offer:
     label: str
     command: str
 
+    @property
+    def undoes(self) -> bool:
+        """The screen keeps one key for every offer whose label starts with "undo"."""
+        return self.label.startswith("undo")
+
 
 @dataclass(frozen=True)
 class SessionChanged:
@@ -125,6 +130,10 @@ class Host:
     async def confirm(self, question: str) -> bool:
         self.notify(Notice(question))
         return True
+
+    async def confirm_erasing(self, question: str) -> bool:
+        """As `confirm`, for what cannot be taken back. A dialog's default answer is then No."""
+        return await self.confirm(question)
 
     async def edit(self, title: str, text: str) -> str | None:
         """The text as the user leaves it; None if they cancel."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from ctxchat.chat.host import Host
 from ctxchat.chat.project import with_project
-from ctxchat.chat.rule_sets import load_rule_set
+from ctxchat.chat.rule_sets import load_always, load_rule_set
 from ctxchat.chat.services import Services
 from ctxchat.chat.session import Defaults, Session
 from ctxchat.conversation.events import SetupChanged
@@ -139,6 +139,7 @@ def open_session(services: Services, options: ChatOptions, host: Host) -> Sessio
     configured += [rule for name in values.get("rule_sets", ()) for rule in load_rule_set(name)]
     given = [Rule(0, storable(text), origin="set") for text in options.pins]
     given += [Rule(0, storable(text), origin="set", enforced=True) for text in options.enforced]
+    always = load_always()
     guesses: list[str] = []
     files = [attachments.load(path, tell=guesses.append) for path in options.files]
     source = store.read(options.session) if options.session else None
@@ -161,6 +162,7 @@ def open_session(services: Services, options: ChatOptions, host: Host) -> Sessio
     log = store.create() if not source else store.fork(source) if options.fork else store.open(source.name)
     session = Session(services, log, host, defaults)
     session.attachments += files
+    session.always = always
     try:
         for guess in guesses:
             session.notice(guess)
@@ -169,7 +171,7 @@ def open_session(services: Services, options: ChatOptions, host: Host) -> Sessio
             setup = with_project(session, setup, new=new)
         if setup != session.setup or not source:
             session.append(SetupChanged(setup))
-        for rule in given if source else defaults.rules:
+        for rule in given if source else (*always.values(), *defaults.rules):
             session.pin(rule)
     except BaseException:
         store.release(log)
@@ -195,8 +197,9 @@ def start_anew(session: Session, *, default_rules: bool = True, **changes: Any) 
     """Go on in a new log with the same settings, and with none of this one's tools or library."""
     kept = {name: getattr(session.setup, name) for name in SETTABLE} | changes
     setup = with_project(session, Setup(session.setup.model, **kept), new=True)
+    session.always = load_always()
     log = session.services.store.create()
     log.append(SetupChanged(setup))
     session.switch(log)
-    for rule in session.defaults.rules if default_rules else ():
+    for rule in (*session.always.values(), *session.defaults.rules) if default_rules else ():
         session.pin(rule)

@@ -1,6 +1,6 @@
 """Rule sets: the register saved as TOML, to be loaded into other chats."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -78,9 +78,30 @@ def save_rule_set(name: str, rules: Sequence[Rule]) -> Path:
                 f"{path} was written or changed by hand, and is left as it is. Choose another name, or delete"
                 " that file.",
             )
-    body = "\n".join(f"[[rules]]\n{tomli_w.dumps(_entry(rule))}" for rule in rules)
+    body = _tables(rules)
     write_private(path, f"{_header(body)}\n{body}")
     return path
+
+
+def _always_file() -> Path:
+    return paths.config_dir() / "always.toml"
+
+
+def load_always() -> dict[str, Rule]:
+    """The rules that /pin --always keeps for every new chat, by their text."""
+    path = _always_file()
+    return {rule.text: rule for rule in load_rule_set(str(path))} if path.exists() and read_toml(path) else {}
+
+
+def change_always(remove: Collection[str], add: Sequence[Rule] = ()) -> dict[str, Rule]:
+    """The file is read again first, since another ctxchat may have changed it."""
+    rules = [rule for text, rule in load_always().items() if text not in remove]
+    write_private(_always_file(), f"# Written by /pin --always.\n{_tables([*rules, *add])}")
+    return load_always()
+
+
+def _tables(rules: Sequence[Rule]) -> str:
+    return "\n".join(f"[[rules]]\n{tomli_w.dumps(_entry(rule))}" for rule in rules)
 
 
 def _header(body: str) -> str:

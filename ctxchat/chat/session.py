@@ -1,7 +1,7 @@
 """An open session: its log, its model's limits, and the host that is told of each change."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -56,6 +56,7 @@ class Session:
         self.defaults = defaults or Defaults()
         self.parent = parent
         self.attachments: list[Attachment] = []  # for the next message
+        self.always: Mapping[str, Rule] = {}  # the rules that every new chat starts with, by their text
         self.earlier_models: list[ModelChoice] = []  # their addresses are kept, for a switch back
         self.calls: list[RequestRecord] = []  # those that this process has finished
         self.library: Library | None = parent.library if parent else None
@@ -172,5 +173,7 @@ class SessionView(Protocol):
     def config(self) -> Config: ...
     @property
     def attachments(self) -> Sequence[Attachment]: ...
+    @property
+    def always(self) -> Mapping[str, Rule]: ...
     def scale(self, choice: ModelChoice) -> float: ...
     async def connect(self, choice: ModelChoice) -> Model: ...

@@ -22,6 +22,10 @@ def span(first: int, last: int) -> str:
     return str(first) if first == last else f"{first}–{last}"
 
 
+def messages(first: int, last: int) -> str:
+    return f"message{'s' * (first != last)} {span(first, last)}"
+
+
 def spans(ordered: Sequence[int]) -> list[str]:
     """A span for each unbroken run of these numbers."""
     runs: list[list[int]] = []
@@ -38,9 +42,11 @@ def block_label(block: Block) -> str:
         name = block.author if block.author in ("extract", "handoff") else "summary"
         return f"{name} {span(*block.covers)}" if block.covers[1] else name
     if block.kind == "first":
-        return "first request"
+        return "first message"
     if block.kind == "carried":
         return "your words"
+    if block.kind == "rider":
+        return f"added to {block.message}" if block.message else "added"
     name = SPEAKERS[block.role] if block.kind == "message" else block.kind
     return f"{block.message} {name}" if block.message else name
 

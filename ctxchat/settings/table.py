@@ -123,6 +123,7 @@ CHAT = _table(
 APP = _table(
     Setting("profile", text, None, "the profile used when `--profile` is not given"),
     Setting("theme", text, None, "a theme's name"),
+    Setting("show_inspector", switch, True, "show the inspector beside the transcript; F2 changes it"),
     Setting("inspector_width", whole(0), None, "the inspector's share of the screen, in per cent"),
     Setting("find_servers", switch, True, "look for local servers at their usual ports"),
     Setting("allow_tools", texts, (), "tools that run without asking, as `SERVER/NAME`"),

@@ -68,6 +68,8 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.chat, self.host, self.keymap)
+        config = self.chat.session.config
+        self.main.panes.beside = config["show_inspector"] and config["inspector_width"] != 0
         return self.main
 
     def get_line_filters(self) -> Sequence[LineFilter]:

@@ -14,6 +14,7 @@ from ctxchat.chat.session import SessionView
 from ctxchat.text import counted, one_line, printable
 
 _FLASH = 3.0  # seconds
+_WORTH_COUNTING = 200  # tokens in a draft
 _PROGRESS = 24  # cells
 _BESIDE = 48  # cells that a bar, a hint and the draft's count need beside what is being waited for
 
@@ -160,7 +161,9 @@ class Footer(Bar):
 
     def render(self) -> Content:
         width = self.size.width
-        counting = self._tokens and (not self._waiting[0] or len(self._waiting[0]) + _BESIDE <= width)
+        counting = self._tokens >= _WORTH_COUNTING and (
+            not self._waiting[0] or len(self._waiting[0]) + _BESIDE <= width
+        )
         right = Content(f"~{counted(self._tokens, 'token')}" if counting else "")
         if self._flash:
             return spread(plain(self._flash, "$text-accent"), right, width)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from ctxchat.chat.commands.base import Command, CommandResult, Options, words
+from ctxchat.chat.commands.base import Command, CommandResult, Options, is_number, number, words
 from ctxchat.chat.commands.table import CommandTable
 from ctxchat.chat.estimates import outlooks
 from ctxchat.chat.host import Offer, Outcome
@@ -40,7 +40,7 @@ def app_commands(screen: ChatScreen) -> list[Command]:
         return Command(name, usage, help, running, complete, instant=True, group="App")
 
     copy_help = "copy a message's source, or a code block in it; by default the last reply's"
-    inspector = screen.panes.inspector
+    inspector, commands = screen.panes.inspector, screen.chat.commands
     return [
         own("copy", "[N] [code]", copy_help, messages.copy_as_asked, words("code")),
         own("find", "[TEXT]", "search this chat", messages.find),
@@ -48,6 +48,8 @@ def app_commands(screen: ChatScreen) -> list[Command]:
         own("keys", "", "show the keys, and what the signs mean", _keys),
         replace(_CORE["model"], run=partial(_model, screen)),
         replace(_CORE["resume"], run=partial(_resume, screen)),
+        replace(_CORE["edit"], run=partial(_edit, screen)),
+        replace(commands.by_name["help"], run=partial(_help, commands, commands.by_name["help"])),
         compare_command(screen),
         _or_dialog("cache", inspector.open_cache),
         _or_dialog("rules", inspector.open_rules),
@@ -65,6 +67,16 @@ def _or_dialog(name: str, open: Callable[[], None]) -> Command:
         return ""
 
     return replace(_CORE[name], run=run)
+
+
+async def _edit(screen: ChatScreen, session: Session, rest: str) -> CommandResult:
+    if rest and not is_number(rest):
+        return await _CORE["edit"].run(session, rest)
+    return messages.edit_in_input(screen, number(rest, "/edit [N]") if rest else None)
+
+
+async def _help(commands: CommandTable, whole: Command, session: Session, rest: str) -> CommandResult:
+    return await whole.run(session, rest) if rest else commands.everyday_help()
 
 
 async def _keys(screen: ChatScreen, rest: str) -> None:
@@ -137,7 +149,7 @@ async def palette(screen: ChatScreen, *, message: bool = False) -> None:
         ]
         commands = [
             Choice(each.name, each.signature, each.help, value=each)
-            for each in screen.chat.commands.by_name.values()
+            for each in screen.chat.commands.everyday_first()
         ]
         rows = [*offers, *commands, *rows]
     chosen = await screen.host.ask(Picker("This message" if message else "Commands and keys", rows))
@@ -150,13 +162,13 @@ async def palette(screen: ChatScreen, *, message: bool = False) -> None:
     elif chosen.value == "screen":
         await screen.run_action(chosen.key)
     elif chosen.value in screen.notices.offers:
-        await screen.run_action(f"offer({screen.notices.offers.index(chosen.value)})")
+        await screen.run_action(f"offer({screen.notices.slot(chosen.value)})")
 
 
 async def _run_chosen(screen: ChatScreen, command: Command) -> None:
     """One that needs an argument asks for it, and leaves a draft alone."""
     line = f"/{command.name}"
-    if command.usage[:1] in ("", "["):
+    if command.runs_alone:
         screen.submit(line)
     elif not screen.composer.text:
         screen.set_focus(screen.composer)

@@ -15,7 +15,7 @@ from ctxchat.ui.modal import Keys, Modal, literal
 
 
 class Question(Modal[str]):
-    """Options are (key, label). The result is the key pressed, or None for Esc."""
+    """Options are (key, label). The result is the key pressed, `default` for Enter, or None for Esc."""
 
     DEFAULT_CSS = """
     Question {
@@ -32,16 +32,25 @@ class Question(Modal[str]):
     PAUSE = 0.4
 
     def __init__(
-        self, title: str, body: str | Content, options: Sequence[tuple[str, str]], escape: str = "cancel"
+        self,
+        title: str,
+        body: str | Content,
+        options: Sequence[tuple[str, str]],
+        escape: str = "cancel",
+        default: str = "",
     ) -> None:
         super().__init__(title)
         self._body, self._options, self._escape = body, dict(options), escape
+        self._default = default or options[0][0]
         self._listens_from = float("inf")
 
     def compose(self) -> ComposeResult:
         with self.frame:
             yield VerticalScroll(Static(literal(self._body)))
-            yield Keys([*self._options.items(), ("escape", self._escape)])
+            keys = [
+                (key, label + " (Enter)" * (key == self._default)) for key, label in self._options.items()
+            ]
+            yield Keys([*keys, ("escape", self._escape)])
 
     def on_mount(self) -> None:
         self.screen_layout_refresh_signal.subscribe(self, lambda screen: self._fit_body())
@@ -58,7 +67,7 @@ class Question(Modal[str]):
         self._listens_from = events.Event().time + self.PAUSE
 
     def on_key(self, event: events.Key) -> None:
-        pressed = (event.key, event.character, event.key.lower())
+        pressed = (event.key, event.character, event.key.lower(), self._default * (event.key == "enter"))
         key = next((key for key in pressed if key in self._options), None)
         if key is not None:
             event.stop()

@@ -28,7 +28,7 @@ _MOVING = (
 _INSPECTING = (
     ("↑ ↓, Enter", "choose a block, a rule or the cache, and open it"),
     ("← →, l", "show the request before, the one after, or the latest"),
-    ("v, 1 to 4", "change the view: blocks, diff, raw JSON, template"),
+    ("v, 0 to 4", "change the view: overview, blocks, diff, raw JSON, template"),
 )
 _SIGNS = (
     ("◆ ◇", "pinned", "a pinned rule, and a suggested one"),

@@ -62,15 +62,24 @@ class ScreenHost(Host):
         keys = "yn" if asking.rule else "ycan"
         options = [(key, _ANSWERS[key][1]) for key in keys]
         async with self._asking:
-            key = await self.ask(Question(f"Run {asking.tool}?", _describe(asking), options, "stop the turn"))
+            key = await self.ask(
+                Question(f"Run {asking.tool}?", _describe(asking), options, "stop the turn", "n")
+            )
             if key is None:
                 self._stop()
                 await asyncio.sleep(0)  # the turn ends here, before it can ask about its next call
         return _ANSWERS[key or "n"][0]
 
     async def confirm(self, question: str) -> bool:
+        return await self._yes_or_no(question, "y")
+
+    async def confirm_erasing(self, question: str) -> bool:
+        return await self._yes_or_no(question, "n")
+
+    async def _yes_or_no(self, question: str, default: str) -> bool:
         async with self._asking:
-            return await self.ask(Question("Go ahead?", question, [("y", "yes"), ("n", "no")])) == "y"
+            options = [("y", "yes"), ("n", "no")]
+            return await self.ask(Question("Go ahead?", question, options, default=default)) == "y"
 
     async def edit(self, title: str, text: str) -> str | None:
         return await self.ask(TextEditor(title, text))

@@ -35,12 +35,14 @@ ACTIONS = {
         Action(
             "stop",
             "escape",
-            "go back, stop the reply, or clear notices; twice: edit a turn",
+            "go back, stop the reply, or clear notices; twice: edit a message",
             first=False,
             listed=False,
         ),
         Action("interrupt", "ctrl+c", "copy, else stop, else clear; twice: quit", "app", listed=False),
-        Action("offer", "ctrl+o,f3,f4,f5,f6", "take the first, second… offer on show", listed=False),
+        Action(
+            "offer", "ctrl+o,f3,f4,f5,f6", "take an offer on show; the first key always undoes", listed=False
+        ),
         Action("unqueue", "alt+up", "take the queue back into the draft"),
         Action("editor", "ctrl+g", "write the draft in $VISUAL or $EDITOR"),
         Action("browse", "ctrl+up", "select the last message"),

@@ -57,6 +57,9 @@ class MainScreen(ChatScreen):
             self.set_focus(self.composer)
         elif self.panes.transcript.selected or not self.composer.has_focus:
             self.back_to_input()
+        elif self.composer.borrowed:
+            self.composer.end_recall()
+            self.notices.clear()
         elif self._stop():
             return
         elif self._twice("stop"):
@@ -69,7 +72,10 @@ class MainScreen(ChatScreen):
             return
         if self.composer.text:
             recallable = self.drafts.note(self.composer.draft)
-            self.composer.draft = Draft()
+            if self.composer.borrowed:
+                self.composer.end_recall()
+            else:
+                self.composer.draft = Draft()
             self.footer.flash("Cleared. ↑ brings it back." if recallable else "Cleared.")
         elif self._twice("interrupt"):
             self.app.exit()
@@ -121,6 +127,8 @@ class MainScreen(ChatScreen):
     def action_inspector(self) -> None:
         self.panes.toggle()
         self.fit_screen()
+        if not self.panes.narrow:
+            self.remember(show_inspector=self.panes.inspecting)
 
     def action_wider(self, step: int = _STEP) -> None:
         if not self.panes.narrow:

@@ -2,12 +2,14 @@
 
 from itertools import islice
 
+from ctxchat.chat import branches
 from ctxchat.chat.commands.base import is_number, number
 from ctxchat.context.labels import SPEAKERS
 from ctxchat.conversation.message import Message
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.text import counted, one_line
 from ctxchat.ui.choices import Choice
+from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.dialogs import Question
 from ctxchat.ui.picker import Picker
 from ctxchat.ui.screen import ChatScreen
@@ -51,11 +53,20 @@ async def edit_earlier(screen: ChatScreen) -> None:
         screen.submit(f"/edit {chosen.key}")
 
 
+def edit_in_input(screen: ChatScreen, number: int | None) -> str:
+    """Put a message in the input, behind the command that sends it in place of the old one."""
+    _, message = branches.question(screen.session, number)
+    screen.back_to_input()
+    screen.composer.borrow(Draft.naming(f"/edit {message.number} {message.text}"))
+    send, stop = screen.keymap.label("send"), screen.keymap.label("stop")
+    return f"Editing message {message.number}. {send} sends it, and {stop} leaves it as it was."
+
+
 async def follow(screen: ChatScreen, url: str) -> None:
     """A link shows its target before anything is opened, and only a web page is."""
     web = url.lower().startswith(("https://", "http://"))
     options = [("o", "open in a browser")] * web + [("c", "copy")]
-    answer = await screen.host.ask(Question("Link", url, options))
+    answer = await screen.host.ask(Question("Link", url, options, default="c"))
     if answer == "o":
         screen.app.open_url(url)
     elif answer == "c":

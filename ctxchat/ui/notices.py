@@ -1,7 +1,8 @@
 """The rows above the input: notices with their offers, and the lines and files that are waiting to go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import Literal
 
 from textual.content import Content
@@ -19,6 +20,7 @@ _LOOKS: dict[Level, tuple[str, str, str]] = {  # a glyph, its style, and the tex
 }
 _MOST = 8
 _LONGEST = 2000  # characters of one notice
+_UNDO = 0  # the first of the offers' keys always undoes
 _ROWS = 3  # of each kind
 
 
@@ -27,6 +29,7 @@ class ShownNotice:
     text: str
     level: Level
     offers: tuple[Offer, ...]
+    slots: tuple[int, ...]  # each offer's place among the keys, which it keeps while it is shown
 
 
 class Notices(TallBar):
@@ -41,22 +44,37 @@ class Notices(TallBar):
         self.display = False
 
     @property
+    def _by_slot(self) -> dict[int, tuple[ShownNotice, Offer]]:
+        """Of several things to undo, the newest is on offer. Taking it uncovers the one before."""
+        return {
+            slot: (entry, offer)
+            for entry in self.entries
+            for slot, offer in zip(entry.slots, entry.offers, strict=True)
+        }
+
+    @property
     def offers(self) -> list[Offer]:
-        """In the order of their keys: the newest notice's first."""
-        return [offer for entry in reversed(self.entries) for offer in entry.offers]
+        return [offer for _, (_, offer) in sorted(self._by_slot.items())]
+
+    def slot(self, offer: Offer) -> int:
+        return next(slot for slot, (_, each) in self._by_slot.items() if each == offer)
 
     def add(self, text: str, level: Level = "info", offers: Sequence[Offer] = ()) -> None:
-        entry = ShownNotice(text, level, tuple(offers))
+        entry = ShownNotice(text, level, tuple(offers), ())
+        same = next((each for each in self.entries if replace(each, slots=()) == entry), None)
+        older = [each for each in self.entries if each is not same]
+        taken = {slot for each in older for slot in each.slots}
+        free = (slot for slot in count(_UNDO + 1) if slot not in taken)
+        entry = same or replace(entry, slots=tuple(_UNDO if each.undoes else next(free) for each in offers))
         most = max(1, min(_MOST, self.app.size.height // 3))
-        self._hold([*(each for each in self.entries if each != entry), entry][-most:])
+        self._hold([*older, entry][-most:])
 
-    def take(self, index: int) -> Offer | None:
-        """An offer by its place. Its notice has then been answered, and goes."""
-        owners = [entry for entry in reversed(self.entries) for _ in entry.offers]
-        if index >= len(owners):
+    def take(self, slot: int) -> Offer | None:
+        """The offer on one of the keys. Any notice that made it has then been answered, and goes."""
+        if slot not in self._by_slot:
             return None
-        offer = self.offers[index]
-        self._hold([entry for entry in self.entries if entry is not owners[index]])
+        _, offer = self._by_slot[slot]
+        self._hold([entry for entry in self.entries if all(o.command != offer.command for o in entry.offers)])
         return offer
 
     def clear(self) -> None:
@@ -71,13 +89,12 @@ class Notices(TallBar):
     def lines(self, width: int) -> list[Content]:
         """Every notice and offer. To fit in a third of the screen, the older texts are shortened first."""
         lines: list[Content] = []
-        first, room = 0, max(1, self.app.size.height // 3)
+        room = max(1, self.app.size.height // 3)
         for older, entry in reversed(list(enumerate(self.entries))):
-            lines[:0] = self._drawn(entry, first, max(4, width - 2), room - len(lines) - older)
-            first += len(entry.offers)
+            lines[:0] = self._drawn(entry, max(4, width - 2), room - len(lines) - older)
         return lines
 
-    def _drawn(self, entry: ShownNotice, first: int, width: int, rows: int) -> list[Content]:
+    def _drawn(self, entry: ShownNotice, width: int, rows: int) -> list[Content]:
         glyph, mark, style = _LOOKS[entry.level]
         text = printable(entry.text[:_LONGEST].expandtabs(4))
         if text.startswith(("◆ ", "◇ ")):  # a rule brings its own sign
@@ -85,7 +102,8 @@ class Notices(TallBar):
         lines = [line.rstrip() for line in Content.styled(text, style).wrap(width)] or [Content()]
         if len(lines) > (rows := max(1, rows - bool(entry.offers))):
             lines[rows - 1 :] = [lines[rows - 1].truncate(width - 1) + Content.styled("…", style)]
-        chips = [self._chip(index, offer, width) for index, offer in enumerate(entry.offers, first)]
+        owners = self._by_slot
+        chips = [self._chip(slot, owners[slot][1], width) for slot in entry.slots if owners[slot][0] is entry]
         # Offers are read together, so they go on the text's last line only if all of them fit there.
         last = (
             [lines.pop()]

@@ -20,7 +20,8 @@ from ctxchat.ui.keys import bindings
 from ctxchat.ui.transcript.view import Transcript
 
 NARROW = 100  # columns; under this the inspector is a tab
-_USUAL_SHARE, _LEAST, _MOST = 44, 25, 75  # per cent
+_USUAL_SHARE, _LEAST, _MOST = 36, 25, 75  # per cent
+_USUAL_LEAST = 46  # columns
 
 
 class Grip(Widget):
@@ -64,12 +65,12 @@ class Panes(Horizontal):
         self.inspector = Inspector(session)
         self._welcome = Static(id="welcome")
         self._frame = Vertical(self.transcript, self._welcome, id="transcript")
-        self._frame.border_title = "Transcript"
+        self._frame.border_title = "Transcript: all that was said"
         self._grip = Grip()
         share = session.config["inspector_width"]
         self.share: int = share or _USUAL_SHARE
         self.narrow = False
-        self._beside = share != 0  # the inspector shows on a wide screen
+        self.beside = True  # the inspector shows on a wide screen
         self._in_front = False  # and on a narrow one
         self._old_reply: int | None = None  # the old reply whose request is shown
 
@@ -86,7 +87,7 @@ class Panes(Horizontal):
 
     @property
     def inspecting(self) -> bool:
-        return self._in_front if self.narrow else self._beside
+        return self._in_front if self.narrow else self.beside
 
     def fit_screen(self, width: int) -> None:
         self.narrow = width < NARROW
@@ -96,11 +97,11 @@ class Panes(Horizontal):
         if self.narrow:
             self._in_front = not self._in_front
         else:
-            self._beside = not self._beside
+            self.beside = not self.beside
         self._arrange()
 
     def resize(self, share: int) -> None:
-        self.share, self._beside = max(_LEAST, min(share, _MOST)), True
+        self.share, self.beside = max(_LEAST, min(share, _MOST)), True
         self._arrange()
 
     def on_grip_dragged(self, event: Grip.Dragged) -> None:
@@ -109,6 +110,9 @@ class Panes(Horizontal):
     def _arrange(self) -> None:
         self.inspector.display = self.inspecting
         self.inspector.styles.width = "100%" if self.narrow else f"{max(_LEAST, min(self.share, _MOST))}%"
+        self.inspector.styles.min_width = (
+            _USUAL_LEAST if self.share == _USUAL_SHARE and not self.narrow else 0
+        )
         self._grip.display = self.inspecting and not self.narrow
         self._frame.display = not (self.narrow and self._in_front)
         self._greet()

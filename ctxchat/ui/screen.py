@@ -226,7 +226,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             self.set_focus(self.composer)
 
     def on_grip_released(self) -> None:
-        self.remember(inspector_width=self.panes.share)
+        self.remember(inspector_width=self.panes.share, show_inspector=True)
 
     def on_descendant_focus(self) -> None:
         self._show_state()

@@ -117,7 +117,7 @@ async def test_a_preview_cuts_nothing_and_its_summary_is_not_made_twice(chats, s
     await do(chat, "Hello.", words(500))
     await talk(chat, 3)
     preview = await do(chat, "/compact --preview")
-    assert all(part in preview.output for part in ("Things were said.", "3 May", "would free", "afresh"))
+    assert all(part in preview.output for part in ("Things were said.", "3 May", "would free", "not cached"))
     assert not list(chat.session.log.cuts())
     chat.session.host.edited = "We fly in May."
     await do(chat, preview.offers[1].command)

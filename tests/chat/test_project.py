@@ -57,7 +57,7 @@ async def test_an_instruction_that_was_taken_out_is_reported_like_any_loss(chats
     chat = chats.open()
     await talk(chat, 4)
     Path("AGENTS.md").write_text("# Style\n- Write tests.\n")
-    assert " 0 items lost" not in (await do(chat, "/compact")).output
+    assert " 0 details lost" not in (await do(chat, "/compact")).output
     assert 'no longer told "- Use tabs."' in chat.session.host.said
     report = (await do(chat, "/losses")).output
     assert "1  instruction  Use tabs." in report and "Write tests" not in report

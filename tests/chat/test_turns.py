@@ -162,7 +162,7 @@ async def test_retry_on_another_model_stays_with_the_same_server(chats, server):
     chat = chats.open()
     server.queue("First.", "Second.")
     await do(chat, "Hello.", "/retry openai/other")
-    assert server.requests[1].json["model"] == "other" and "afresh" in chat.session.host.questions[0]
+    assert server.requests[1].json["model"] == "other" and "not cached" in chat.session.host.said
     assert texts(chat) == ["Hello.", "Second."]
     assert (await do(chat, "/previous")).output == "Alternative 1 of 2." and texts(chat)[1] == "First."
 

@@ -116,7 +116,7 @@ async def test_typing_meant_for_the_composer_does_not_answer_a_question():
 
 @pytest.mark.parametrize("size", [(80, 24), (24, 12)])
 async def test_a_question_shows_its_last_line_and_takes_a_click(size):
-    question = Question("Run it?", "line\n" * 500 + "the end", OPTIONS)
+    question = Question("Run it?", "line\n" * 500 + "the end", OPTIONS, default="n")
     question.PAUSE = 0
     async with opened(question, size) as (pilot, results):
         await burst(pilot, "end")

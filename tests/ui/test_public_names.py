@@ -42,8 +42,7 @@ def test_no_other_objects_private_name_is_touched():
         for path in MODULES
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.Attribute) and private(node.attr)
-        if ast.unparse(node.value) != "self"
-        and node.attr not in ("_replace", "_exit")  # both are documented
+        if ast.unparse(node.value) != "self" and node.attr not in ("_replace", "_exit")  # both are documented
     ]
     assert touched == []
 

@@ -38,6 +38,11 @@ class Command:
     def signature(self) -> str:
         return f"/{self.name} {self.usage}".strip()
 
+    @property
+    def runs_alone(self) -> bool:
+        """Whether it needs no argument."""
+        return not self.usage or (self.usage.startswith("[") and self.usage.endswith("]"))
+
 
 def words(*options: str) -> Callable[[Session, list[str], str], Options]:
     """Completion of the first argument from fixed words."""

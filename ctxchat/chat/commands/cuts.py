@@ -35,7 +35,7 @@ _NOTHING_CUT = "Nothing was cut."
 
 def _figures(cut: Cut) -> str:
     fate = "lost or encrypted" if cut.lost and cut.summary and cut.summary.author == "hidden" else "lost"
-    return f"~{cut.tokens_before:,} → ~{cut.tokens_after:,} tokens, {counted(cut.lost, 'item')} {fate}"
+    return f"~{cut.tokens_before:,} → ~{cut.tokens_after:,} tokens, {counted(cut.lost, 'detail')} {fate}"
 
 
 def _loss_lines(found: list[Loss]) -> list[str]:
@@ -268,7 +268,7 @@ COMMANDS = (
     Command(
         "compact",
         "[--preview] [FOCUS]",
-        "summarise older turns; --edit to reword it, --extract for no model",
+        "replace older messages with a summary",
         _compact,
         words("--preview", "--edit", "--extract"),
     ),
@@ -279,7 +279,7 @@ COMMANDS = (
     Command("undrop", "N", "bring a message's turn back, whatever cut it", _undrop),
     Command("keep", "N", "protect a message's turn from cuts", _keep),
     Command("unkeep", "N", "let it be cut again", _unkeep),
-    Command("undo", "", "undo the last cut", _undo),
+    Command("undo", "", "bring back what the last cut took from the model", _undo),
     Command("losses", "[CUT]", "what a cut lost", _losses, instant=True),
     Command("restore", "[CUT] N", "bring lost item N back, as a rule or a note", _restore),
     Command("summary", "[N] [TEXT]", "edit a summary in the working set", _summary),

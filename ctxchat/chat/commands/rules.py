@@ -1,5 +1,6 @@
 """Commands that change the register."""
 
+import re
 from dataclasses import replace
 from typing import Literal
 
@@ -14,7 +15,7 @@ from ctxchat.chat.commands.base import (
     nothing_more,
     number,
 )
-from ctxchat.chat.host import Offer, Outcome
+from ctxchat.chat.host import Offer, Outcome, SessionChanged
 from ctxchat.chat.session import Session
 from ctxchat.context.addenda import distances
 from ctxchat.conversation.rule import Guard, Rule, Status
@@ -49,7 +50,7 @@ def _pinned(session: Session, rule: Rule) -> Outcome:
     try:
         budgeting.require_fixed_fits(session, session.state)
     except CtxchatError as error:
-        return Outcome(output=f"{text}\n{error.message}", offers=(Offer("unpin it", f"/unpin {rule.id}"),))
+        return Outcome(output=f"{text}\n{error.message}", offers=(Offer("undo", f"/unpin {rule.id}"),))
     return Outcome(output=text, offers=detection.challenge_rivals(session, rule, session.state.active))
 
 
@@ -58,28 +59,63 @@ def _remove(session: Session, rule: Rule, status: Status) -> None:
         session.change_rule(each)
 
 
+def _always(text: str) -> tuple[bool, str]:
+    """Whether --always starts or ends the text. A rule may well begin with another flag's name."""
+    rest = re.sub(r"^--always(?:\s+|$)|\s+--always$", "", text)
+    return rest != text, rest
+
+
 async def _pin(session: Session, rest: str) -> Outcome:
+    always, rest = _always(rest)
     if not rest:
         raise UsageError("Say what to pin: /pin TEXT, or /pin N for a suggestion.")
-    if not is_number(rest):
-        return _pinned(session, session.pin(Rule(0, rest)))
-    rule = _only(session, rest, "/pin N")
-    return _pinned(session, session.change_rule(replace(rule.settled("pinned"), origin="typed")))
+    if is_number(rest):
+        rule = session.change_rule(replace(_only(session, rest, "/pin N").settled("pinned"), origin="typed"))
+    else:
+        rule = session.pin(Rule(0, rest))
+    outcome = _pinned(session, rule)
+    if always:
+        session.always = rule_sets.change_always(remove=[rule.text], add=[rule])
+        session.notify(SessionChanged())
+        outcome.output = f"{outcome.output}\nEvery new chat starts with it."
+    return outcome
+
+
+def _not_always(session: Session, text: str) -> Outcome:
+    text = _only(session, text, "/unpin --always N").text if is_number(text) else text
+    session.always = rule_sets.load_always()
+    if text not in session.always:
+        raise CtxchatError(
+            "not_found", "New chats do not start with that rule. /rules shows those that they do."
+        )
+    session.always = rule_sets.change_always(remove=[text])
+    session.notify(SessionChanged())
+    return Outcome(output=f"New chats no longer start with: {one_line(text)}")
 
 
 async def _unpin(session: Session, rest: str) -> Outcome:
+    always, rest = _always(rest)
+    if always:
+        return _not_always(session, rest)
     rule = _only(session, rest, "/unpin N")
     if rule.status == "revoked":
         return Outcome(output=f"Rule {rule.id} is revoked already.")
     _remove(session, rule, "unpinned")
-    text = f"Unpinned rule {rule.id}. What the model was told of it stays until a cut takes that."
-    return Outcome(output=text, offers=(Offer("revoke it too", f"/revoke {rule.id}"),))
+    return _removed(session, rule, "What the model was told of it stays until a cut takes that.")
 
 
-async def _revoke(session: Session, rest: str) -> str:
+async def _revoke(session: Session, rest: str) -> Outcome:
     rule = _only(session, rest, "/revoke N")
     _remove(session, rule, "revoked")
-    return f"Revoked rule {rule.id}. The model is told that it no longer holds."
+    return _removed(session, rule, "The model is told that it no longer holds.")
+
+
+def _removed(session: Session, rule: Rule, effect: str) -> Outcome:
+    """`rule` is as it was before."""
+    offers = [Offer("undo", f"/pin {rule.id}")] if rule.status == "pinned" else []
+    if rule.text in session.always:
+        offers.append(Offer("remove it from new chats too", f"/unpin --always {rule.id}"))
+    return Outcome(output=f"Removed rule {rule.id}. {effect}", offers=tuple(offers))
 
 
 async def _enforce(session: Session, rest: str) -> str:
@@ -98,7 +134,7 @@ async def _enforce(session: Session, rest: str) -> str:
 async def _dismiss(session: Session, rest: str) -> str:
     rule = _only(session, rest, "/rules dismiss N")
     _remove(session, rule, "dismissed")
-    return f"Dismissed rule {rule.id}. /pin {rule.id} brings it back."
+    return f"Removed rule {rule.id}. /pin {rule.id} brings it back."
 
 
 async def _replace(session: Session, rest: str) -> str:
@@ -114,7 +150,10 @@ async def _edit(session: Session, rest: str) -> Outcome:
     text = (text or await session.host.edit(f"Rule {rule.id}", rule.text) or "").strip()
     if text in ("", rule.text):
         return Outcome(output=f"Rule {rule.id} is unchanged.")
-    return _pinned(session, session.change_rule(session.register.reworded(rule.id, text)))
+    new = session.change_rule(session.register.reworded(rule.id, text))
+    if rule.text in session.always:
+        session.always = rule_sets.change_always(remove=[rule.text], add=[new])
+    return _pinned(session, new)
 
 
 async def _check(session: Session, rest: str) -> str:
@@ -202,6 +241,7 @@ def _listing(session: Session) -> str:
             f"check: {checked}" if (checked := _checked(rule)) else "no check",
             f"kept {record.kept}, broken {record.broken}" if record.recent else "",
             "enforced" if rule.enforced else "",
+            "in every new chat" if rule.text in session.always else "",
             *(f"{guard.action}: {guard.tools}" for guard in rule.guards),
         ]
         lines += [
@@ -211,6 +251,10 @@ def _listing(session: Session) -> str:
         if rule.challenge:
             choices = ", ".join(f"{each.label} ({each.command})" for each in detection.answers(rule))
             lines.append(f'   In doubt since you said "{one_line(rule.challenge)}": {choices}')
+    held = {rule.text for rule in state.rules}
+    lines += [
+        f"In every new chat, and not in this one: {text}" for text in session.always if text not in held
+    ]
     return "\n".join(lines) or "There are no rules yet. State one in a message, or type /pin TEXT."
 
 
@@ -258,9 +302,15 @@ def _arguments(session: Session, before: list[str], typed: str) -> Options:
 
 
 COMMANDS = (
-    Command("pin", "TEXT | N", "pin a rule, or promote suggestion N", _pin, _suggestions),
-    Command("unpin", "N", "stop protecting and repeating a rule", _unpin, rule_ids),
-    Command("revoke", "N", "also tell the model that it no longer holds", _revoke, rule_ids),
+    Command(
+        "pin",
+        "[--always] TEXT | N",
+        "keep a rule in every request; --always, in every chat",
+        _pin,
+        _suggestions,
+    ),
+    Command("unpin", "N [--always]", "stop repeating a rule; --always, only in new chats", _unpin, rule_ids),
+    Command("revoke", "N", "remove a rule, and tell the model so", _revoke, rule_ids),
     Command("enforce", "N [off] | TEXT", "ask again when a reply breaks a rule", _enforce, rule_ids),
-    Command("rules", "[ACTION]", f"the register; or {', '.join(ACTIONS)}", _rules, _arguments),
+    Command("rules", "[ACTION]", "see, change and remove your rules", _rules, _arguments),
 )

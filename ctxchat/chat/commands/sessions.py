@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
-from ctxchat.chat import branches, cutting, server_compaction
+from ctxchat.chat import branches, cutting, rule_sets, server_compaction
 from ctxchat.chat.commands.base import (
     Command,
     Options,
@@ -64,7 +64,7 @@ async def _rename(session: Session, title: str) -> str:
 async def _delete(session: Session, rest: str) -> str:
     store = session.services.store
     doomed = store.read(rest) if rest else session.log
-    if not await session.host.confirm(
+    if not await session.host.confirm_erasing(
         f"Erase session {doomed.name} ({one_line(doomed.title, 50)}) for good?"
     ):
         return "Nothing was erased."
@@ -118,7 +118,7 @@ async def _export(session: Session, rest: str) -> str:
     if name == unquoted(name) and not path.suffix and not path.is_dir():
         nothing_more(first_word(name)[1], "/export [FORMAT] [FILE]")
     path = path / f"ctxchat-{session.log.name}.{suffix}" if path.is_dir() else path
-    if path.exists() and not await session.host.confirm(f"Replace {path}?"):
+    if path.exists() and not await session.host.confirm_erasing(f"Replace {path}?"):
         return "Nothing was written."
     export_file(session.log, format or format_for(path), path)
     return f"Wrote {path.resolve()}."
@@ -136,7 +136,7 @@ async def _redact(session: Session, rest: str) -> Outcome:
     if len(secret.strip()) < _SHORTEST_SECRET:
         raise UsageError(f"Give the text to erase, of {_SHORTEST_SECRET} characters or more: /redact TEXT.")
     where = "every session" if "all" in given else "this session"
-    if not await session.host.confirm(f"Erase that text from {where} for good? It cannot be undone."):
+    if not await session.host.confirm_erasing(f"Erase that text from {where} for good? It cannot be undone."):
         return Outcome(output="Nothing was erased.")
     (places, files), missed = await _erase(session.log, secret), []
     others = store.names() if "all" in given else [each.name for each in store.listing(secret)]
@@ -150,6 +150,8 @@ async def _redact(session: Session, rest: str) -> Outcome:
             missed.append(name)
     found = erase.pattern_of(secret).search
     session.attachments = [each for each in session.attachments if not found(getattr(each, "text", ""))]
+    if standing := [text for text in rule_sets.load_always() if found(text)]:
+        session.always, places = rule_sets.change_always(remove=standing), places + len(standing)
     if places or files:
         session.switch(session.log)
         server_compaction.rebuild(session)
@@ -174,11 +176,11 @@ def _names(session: Session, before: list[str], typed: str) -> Options:
 
 
 COMMANDS = (
-    Command("new", "", "start a new session", _new, aliases=("clear",)),
+    Command("new", "", "start a new chat", _new, aliases=("clear",)),
     Command(
         "resume",
         "[SESSION]",
-        "go to another session; --fork for a copy of it",
+        "go back to an earlier chat; --fork for a copy of it",
         _resume,
         _names,
         ("sessions",),

@@ -24,6 +24,7 @@ from ctxchat.settings.table import CHAT, THINKING
 from ctxchat.text import one_line, suggest
 
 _MOST_LISTED = 60
+_WORTH_ASKING = 0.05  # US dollars that the first request to another model would cost
 
 
 async def _adopt(session: Session, setup: Setup) -> str:
@@ -89,7 +90,7 @@ async def _policy(session: Session, rest: str) -> str:
     (heading, outlooks), current = estimates.outlooks(session), session.setup.policy
     rows = [
         f"{'●' if each.policy == current else ' '} {each.policy:<8} keeps {each.messages:,} whole,"
-        f" ~{each.tokens:,} tokens, ~{each.afresh:,} read afresh, cost"
+        f" ~{each.tokens:,} tokens, ~{each.afresh:,} not cached, cost"
         f" {labels.cost(each.cost)}\n{'':11}{each.help}"
         for each in outlooks
     ]
@@ -159,11 +160,16 @@ async def switch_model(session: Session, name: str) -> bool:
         return True
     await session.connect(choice)
     setup = with_model(session.setup, choice)
-    cost = estimates.cache_cost(session, session.state, replace(session.state, setup=setup))
+    after = replace(session.state, setup=setup)
+    cost = estimates.cache_cost(session, session.state, after)
     if cost and any(each.compaction and each.author == "hidden" for each in session.state.head.summaries):
         cost += " It cannot read the encrypted summary, so the messages behind that are read too."
-    if cost and not await session.host.confirm(f"{choice.name} has none of this chat in its cache. {cost}"):
-        return False
+    price = estimates.price(session, choice, assemble(after, session.scale(choice)).tokens) if cost else None
+    if price and price.dollars >= _WORTH_ASKING:
+        if not await session.host.confirm(f"{choice.name} has none of this chat in its cache. {cost}"):
+            return False
+    elif cost:
+        session.notice(cost)
     session.earlier_models.append(session.setup.model)
     await reload_prefix(session, setup)
     return True
@@ -207,7 +213,7 @@ def _options(table: dict[str, str], session: Session, before: list[str], typed: 
 
 
 COMMANDS = (
-    Command("model", "[NAME]", "search the live list of models, or switch", _model, model_names),
+    Command("model", "[NAME]", "choose a model, or add a provider's key", _model, model_names),
     Command("think", "[LEVEL]", "set how hard the model reasons", _think, _think_options),
     Command("system", "[TEXT | --clear]", "set or edit the system prompt", _system),
     Command("budget", "[N | auto]", "the most input tokens that a request may carry", _budget),

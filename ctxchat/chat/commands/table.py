@@ -19,6 +19,7 @@ _GROUPS = {
     "Figures": figures.COMMANDS,
     "Tools and documents": tools.COMMANDS,
 }
+EVERYDAY = ("new", "resume", "model", "retry", "pin", "rules", "why", "compact", "undo", "help")
 
 
 class CommandTable:
@@ -26,7 +27,7 @@ class CommandTable:
         self.by_name: dict[str, Command] = {}
         for group, members in _GROUPS.items():
             self.add(*(replace(each, group=group) for each in members))
-        help = "list the commands, or explain one"
+        help = "explain a command; /help all lists them all"
         self.add(
             Command("help", "[COMMAND]", help, self._help, self._names, ("?",), instant=True, group="App"),
             Command("quit", "", "leave", _quit, aliases=("exit",), instant=True, group="App"),
@@ -41,6 +42,13 @@ class CommandTable:
         for command in self.by_name.values():
             groups.setdefault(command.group, []).append(command)
         return groups
+
+    def everyday_first(self) -> list[Command]:
+        return [self.by_name[name] for name in dict.fromkeys((*EVERYDAY, *self.by_name))]
+
+    def everyday_help(self) -> str:
+        rows = [f"  /{name:<8}  {self.by_name[name].help}" for name in EVERYDAY]
+        return "\n".join(("Every day", *rows))
 
     def find(self, name: str) -> Command | None:
         return self.by_name.get(name) or next((c for c in self.by_name.values() if name in c.aliases), None)
@@ -74,12 +82,12 @@ class CommandTable:
             typed = text[1:].lower()
             found = [
                 (name, each)
-                for each in self.by_name.values()
+                for each in self.everyday_first()
                 for name in (each.name, *(each.aliases if typed else ()))
                 if name.startswith(typed)
             ]
             return [
-                Completion(0, f"/{name}", f"/{name} {c.usage}".strip(), c.help, c.usage[:1] in ("", "["))
+                Completion(0, f"/{name}", f"/{name} {c.usage if typed else ''}".strip(), c.help, c.runs_alone)
                 for name, c in sorted(found, key=lambda pair: pair[0] != typed)
             ]
         parsed = parse_command(text) if len(text) < 2000 and "\n" not in text else None
@@ -94,7 +102,7 @@ class CommandTable:
         ]
 
     async def _help(self, session: Session, rest: str) -> str:
-        if rest:
+        if rest and rest.lower() != "all":
             command = self.lookup(rest.lstrip("/").lower())
             return f"{command.signature}\n{command.help}"
         lines = []

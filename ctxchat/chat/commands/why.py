@@ -53,7 +53,9 @@ async def _why(session: Session, rest: str) -> Outcome:
         return Outcome(output=await replay.replay(session, worst, trials))
     offers = story.cures(worst, session.state)
     if worst.checked and worst.request and worst.verdict not in ("sent", "never-said"):
-        offers += (Offer("test the cures", f"/why --replay --request {worst.request} -- {worst.text}"),)
+        offers += (
+            Offer("try each fix on this reply", f"/why --replay --request {worst.request} -- {worst.text}"),
+        )
     return Outcome(output="\n\n".join(map(story.tell, found)), offers=offers)
 
 
@@ -61,7 +63,7 @@ COMMANDS = (
     Command(
         "why",
         "[--replay] [TEXT | RULE]",
-        "what became of a rule; --message N at that reply; --replay tests cures",
+        "find out why a rule was forgotten; --replay tries fixes",
         _why,
         rule_ids,
     ),

@@ -113,7 +113,7 @@ class Side(Host):
             self.session.append(*(RuleChanged(replace(rule, status="unpinned", source=None)) for rule in new))
 
     async def check(self, rules: Sequence[Rule]) -> None:
-        """CheckResult the newest reply against these rules too, whether or not this side was holding them."""
+        """Check the newest reply against these rules too, whether or not this side was holding them."""
         item = self.session.log.find(self.session.state.latest)
         if not item or not isinstance(reply := item.value, Message) or reply.role != "assistant":
             return

@@ -75,7 +75,7 @@ class Composer(FoldingField):
         self._complete, self._recent = complete, history
         self._menu = Menu(self._clicked)
         self._offered: Sequence[Completion] = ()
-        self._chosen = self._editing = False
+        self._chosen = self._editing = self._borrowed = False
         self._walk: list[str] = []  # the draft, then history, with any edits made on the way
         self._step = 0
         super().__init__(prompt="> ", placeholder="Message, or / for commands")
@@ -115,7 +115,17 @@ class Composer(FoldingField):
     def end_recall(self) -> None:
         """Go back to the draft that was waiting when ↑ was pressed."""
         if self._step:
-            self._recall(-self._step)
+            self._show_recalled(0)
+
+    @property
+    def borrowed(self) -> bool:
+        return self._borrowed and bool(self._step)
+
+    def borrow(self, draft: Draft) -> None:
+        """Hold this until it is sent or `end_recall` is called. The draft then comes back."""
+        self.end_recall()
+        self._walk, self._borrowed = ["", draft.marked], True
+        self._show_recalled(1)
 
     def type(self, character: str) -> None:
         self.put(TYPED_AT if character == "@" else character)
@@ -175,14 +185,18 @@ class Composer(FoldingField):
             self.action_cursor_down()
 
     def _recall(self, back: int) -> bool:
+        if self.borrowed:  # an arrow at the edge of a message must not throw its edits away
+            return False
         if self._step == 0 and back > 0:
-            self._walk = ["", *_different(self._recent())]
+            self._walk, self._borrowed = ["", *_different(self._recent())], False
         if not 0 <= self._step + back < len(self._walk):
             return False
-        self._walk[self._step] = self.text
-        self._step += back
-        self._load(self._editable(self._walk[self._step]) if self._step else self._walk[0])
+        self._show_recalled(self._step + back)
         return True
+
+    def _show_recalled(self, step: int) -> None:
+        self._walk[self._step], self._step = self.text, step
+        self._load(self._editable(self._walk[step]) if step else self._walk[0])
 
     def edit(self, edit: Edit) -> EditResult:
         self._editing = True

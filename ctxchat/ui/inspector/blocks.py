@@ -11,14 +11,14 @@ from ctxchat.conversation.request import RequestRecord
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.text import one_line
 from ctxchat.ui.inspector.budget_bar import share_of
-from ctxchat.ui.inspector.request_view import RequestView
+from ctxchat.ui.inspector.request_view import RequestView, template_tokens
 from ctxchat.ui.inspector.static_rows import ruled, run
 from ctxchat.ui.transcript.lines import Line, Run, clip, wrap
 
 _NOTE_ROWS = 8
 _SENT = ("picked", "sent already")  # the rows of a retrieval that reached the model
 # ctxchat's own heading starts each of these, and says no more than the label does.
-_HEADED = ("summary", "notes", "rules", "rider", "reminder", "retrieved")
+_HEADED = ("summary", "notes", "carried", "rules", "rider", "reminder", "retrieved")
 _SUGGESTED = wording.lines("suggested", [cut.PromptLine("suggested", 0, "")]).partition("\n")[0]
 _ENDINGS = {
     "cancelled": "The reply was stopped.",
@@ -91,8 +91,8 @@ def _edge(record: RequestRecord, working_set: WorkingSet) -> tuple[int, CacheEdg
     gaps = list(accumulate((block.tokens for block in working_set.blocks), initial=0))
     index = min(range(len(gaps)), key=lambda at: abs(gaps[at] - rate * gaps[-1]))
     if reported:
-        return index, CacheEdge("cache ends about here", "success")
-    return index, CacheEdge("cache ends about here (forecast)", "muted")
+        return index, CacheEdge("↑ came from the cache", "muted")
+    return index, CacheEdge("↑ should come from the cache", "muted")
 
 
 def _notes(record: RequestRecord, flying: bool) -> list[NoteRow]:
@@ -105,13 +105,9 @@ def _notes(record: RequestRecord, flying: bool) -> list[NoteRow]:
         read = labels.reported(record.usage.input_tokens)
         text = f"The server reports reading {read} of these ~{record.tokens:,} tokens."
         notes.append(NoteRow("! Truncated", f"{text} The model probably did not see them all.", "error"))
-    extra = 0 if record.usage_implausible else (record.usage.input_tokens or 0) - record.tokens
-    if extra > max(20, record.tokens // 10):
-        text = (
-            f"The server counts ~{extra:,} more tokens than these blocks. Its template may add text of its"
-            " own."
-        )
-        notes.append(NoteRow("", text))
+    if extra := template_tokens(record):
+        text = f"The server adds ~{extra:,} tokens of its own, such as its template's."
+        notes.append(NoteRow("", text, "aside"))
     if record.usage_implausible:
         notes.append(NoteRow("! Doubtful counts", "The server's token counts cannot be right.", "warning"))
     if record.answer:
@@ -125,11 +121,11 @@ def _notes(record: RequestRecord, flying: bool) -> list[NoteRow]:
     return notes
 
 
-def drawing(listed: Sequence[ListRow]) -> Callable[[int, int], Sequence[Line]]:
+def drawing(listed: Sequence[ListRow], *, sizes: bool = True) -> Callable[[int, int], Sequence[Line]]:
     """What draws each item, with the labels and figures in columns."""
     pieces = [each for each in listed if isinstance(each, BlockRow)]
-    label = max([13, *(len(each.label) for each in pieces)])
-    figure = max(6, len(f"~{max((each.tokens for each in pieces), default=0):,}"))
+    label = max([13 * sizes, *(len(each.label) for each in pieces)])
+    figure = max(6, len(f"~{max((each.tokens for each in pieces), default=0):,}")) if sizes else 0
 
     def draw(index: int, width: int) -> Sequence[Line]:
         match each := listed[index]:
@@ -143,20 +139,26 @@ def drawing(listed: Sequence[ListRow]) -> Callable[[int, int], Sequence[Line]]:
     return draw
 
 
+def first_words(block: Block, most: int) -> str:
+    if block.tools:
+        return one_line(", ".join(tool.name for tool in block.tools), most)
+    if block.kind in _HEADED:
+        heading, _, rest = block.text[: most * 8].partition("\n")
+        lines = " · ".join(line.removeprefix("- ") for line in rest.splitlines() if line.strip())
+        return one_line(f"{heading} {lines}" if block.kind == "rider" else lines, most)
+    return one_line(block.text or labels.block_body(block), most)
+
+
 def _row(each: BlockRow, label: int, figure: int, width: int) -> list[Run]:
     block, share = each.block, share_of(each.block)
     role = labels.SPEAKERS[block.role] if block.kind == "message" else share.role
     leaving = each.sign == "−"
-    words = one_line(block.text or each.text, width)
-    if block.kind in _HEADED:
-        words = "… " + one_line(block.text[: width * 8].partition("\n")[2].removeprefix("- "), width)
-    if block.tools:
-        words = one_line(", ".join(tool.name for tool in block.tools), width)
+    words = "… " * (block.kind in _HEADED and block.kind != "rider") + first_words(block, width)
     flags = {"(note) ": block.offloaded and block.kind == "message", "✗ ": block.is_error}
     return [
         run(each.sign, "removed" if leaving else "added") if each.sign else share.swatch,
         run(f" {each.label:<{label}} ", "muted" if leaving else role),
-        run(f"~{each.tokens:,}".rjust(figure) + "  ", "muted"),
+        run(f"~{each.tokens:,}".rjust(figure) + "  " if figure else " ", "muted"),
         *(run(flag, "label") for flag, holds in flags.items() if holds),
         run(words, *["muted"] * leaving),
     ]

@@ -29,6 +29,7 @@ _SHARES: dict[BlockKind, Share] = {
     "instruction": _SYSTEM,
     "summary": _SUMMARY,
     "notes": _SUMMARY,
+    "carried": _SUMMARY,
     "first": _CHAT,
     "message": _CHAT,
     "library": _FILES,
@@ -63,11 +64,9 @@ def bar(working_set: WorkingSet, budget: int, cut_at: int | None, width: int) ->
     row.append(run(" " * (width - used), "track"))
     if cut_at:
         at = min(width - 1, cut_at * width // whole)
-        labels = (f"┊cut ~{cut_at:,}", "┊cut", "┊") if at >= used else ("┊",)
-        label = next(each for each in labels if at + len(each) <= width)
         before, after = divide(row, at)
         roles = ("track", "muted") if at >= used else after[0].roles
-        row = [*before, run(label, *roles), *divide(after, len(label))[1]]
+        row = [*before, run("┊", *roles), *divide(after, 1)[1]]
     return Line(tuple(row))
 
 

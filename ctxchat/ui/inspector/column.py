@@ -21,10 +21,10 @@ from ctxchat.ui.inspector import framing
 from ctxchat.ui.inspector.cache_screen import CacheScreen
 from ctxchat.ui.inspector.loss_screen import LossScreen
 from ctxchat.ui.inspector.next_request import NextPanel, NextRequest, look_ahead
-from ctxchat.ui.inspector.request_view import RequestView, lens_on, live_lens
+from ctxchat.ui.inspector.request_view import RequestView, as_counted, lens_on, live_lens
 from ctxchat.ui.inspector.rules_panel import RulesPanel
 from ctxchat.ui.inspector.rules_screen import RulesScreen
-from ctxchat.ui.inspector.sent import VIEWS, SentPane
+from ctxchat.ui.inspector.sent import LISTS, VIEWS, SentPane
 from ctxchat.ui.inspector.status import CachePanel
 from ctxchat.ui.transcript.gutter import Lens
 
@@ -58,7 +58,7 @@ class Inspector(Vertical):
         ("right,right_square_bracket", "request(1)"),
         ("l", "request(0)"),
         ("v", "view('')"),
-        *((str(key), f"view('{view}')") for key, view in enumerate(VIEWS, 1)),
+        *((str(key), f"view('{view}')") for key, view in enumerate(VIEWS)),
     ]
 
     @dataclass
@@ -76,7 +76,7 @@ class Inspector(Vertical):
         self.session = session
         self.sent = SentPane(session)
         self._next = NextPanel(self.sent.open)
-        self._rules = RulesPanel(self.open_rules)
+        self._rules = RulesPanel(session, self.open_rules)
         self._cache = CachePanel(session, self.open_cache)
         self._draft: tuple[str, Sequence[Attachment]] = ("", ())
         self._drawing: Timer | None = None
@@ -178,9 +178,8 @@ class Inspector(Vertical):
         number = self._wanted or self._latest()
         if number and number != _NEXT:
             record = self._flying.get(number) or log.requests.record(number)
-            return RequestView(
-                self._working_set(number), record, record.budget, following, number in self._flying
-            )
+            working_set = as_counted(self._working_set(number), record)
+            return RequestView(working_set, record, record.budget, following, number in self._flying)
         if not self._ahead:
             return RequestView(following=following)
         note = framing.unsent_note(log, self._ahead)
@@ -201,7 +200,7 @@ class Inspector(Vertical):
         if past and self._next.has_focus:
             self.focus()
         self.set_class(past, "-past")
-        self._rules.update(self.session.state, shown)
+        self._rules.update(shown)
         self._cache.update(shown)
         self.border_title = framing.title(shown, self.session.log)
         self._send_lens(shown)
@@ -265,7 +264,8 @@ class Inspector(Vertical):
 
     def on_sent_pane_turned(self, event: SentPane.Turned) -> None:
         event.stop()
-        self.set_class(self.sent.view != "blocks", "-reading")
+        self.set_class(self.sent.view not in LISTS, "-reading")
+        self._next.show_detail(self.sent.list_view == "blocks")
         self._hint()
 
     @on(events.DescendantFocus)

@@ -19,6 +19,7 @@ PURPOSES: dict[Purpose, str] = {
 }
 _READING = (("←→", "request"), ("v", "view"), ("c", "copy"), ("Esc", "back"))
 _KEYS = {
+    "overview": (("Enter", "open"), ("←→", "request"), ("v", "view"), ("1", "every block")),
     "blocks": (
         ("Enter", "open"),
         ("←→", "request"),
@@ -34,10 +35,10 @@ _KEYS = {
     "next": (("Enter", "open"), ("→", "the whole next request")),
     "rules": (
         ("Enter", "details"),
-        ("p", "pin/unpin"),
-        ("d", "dismiss"),
+        ("p", "pin"),
+        ("a", "always"),
+        ("d", "remove"),
         ("e", "edit"),
-        ("r", "revoke"),
         ("w", "why"),
     ),
     "cache": (("Enter", "every request"),),
@@ -51,15 +52,16 @@ def _reconstructed(session: Reader) -> bool:
 def title(shown: RequestView, session: Reader) -> Content:
     record, tokens = shown.record, shown.working_set.tokens
     if record is None:
-        name = "Reconstructed" if _reconstructed(session) else "Not sent yet"
-        size = [DOT, run(f"~{tokens:,} / {shown.budget:,}")] if tokens else []
-        return content([run(name, "strong"), DOT, run("what would be sent"), *size])
-    purpose = run(PURPOSES[record.purpose], "muted" if record.purpose == "chat" else "label")
-    runs = [run("Sent", "strong"), DOT, run(f"request {record.number:,}"), DOT, purpose, DOT]
-    runs.append(run(figures.size(record), *["warning"] * (record.tokens > record.budget)))
+        name = "Reconstructed" if _reconstructed(session) else "To be sent"
+        estimate = [DOT, run(f"~{tokens:,} / {shown.budget:,} tokens", "muted")] if tokens else []
+        return content([run(name, "strong"), *estimate])
+    runs = [run("Sent to the model" if shown.following else f"Sent in request {record.number:,}", "strong")]
+    if record.purpose != "chat":
+        runs = [run(f"Request {record.number:,}", "strong"), DOT, run(PURPOSES[record.purpose], "label")]
+    size = run(f"{figures.size(record)} tokens", "warning" if record.tokens > record.budget else "muted")
     if record.truncated or record.ending == "failed":
         runs += [DOT, run("! truncated" if record.truncated else "✗ failed", "error", "strong")]
-    return content(runs)
+    return content([*runs, DOT, size])
 
 
 def unsent_note(session: Reader, ahead: NextRequest) -> str:
@@ -70,7 +72,7 @@ def unsent_note(session: Reader, ahead: NextRequest) -> str:
             "Reconstructed from the import. This is what ctxchat would send; "
             "what the other program sent may have differed."
         )
-    return "" if ahead.settled.blocks else "Each request appears here block by block, exactly as it was sent."
+    return "" if ahead.settled.blocks else "All that the model is given will appear here."
 
 
 def hints(part: str | None, width: int) -> Content:

@@ -140,18 +140,13 @@ class LossScreen(InspectorDialog):
     def _draw_loss(self, index: int, width: int) -> list[Line]:
         assert self._report
         loss = self._report.losses[index]
-        before, found, after = " ".join(loss.sentence.split()).partition(" ".join(loss.text.split()))
-        if not found:
-            before, found = "", one_line(loss.text, width)
-        if len(before) > (most := width // 4):
-            before = "…" + before[-most:].split(" ", 1)[-1]
+        item, sentence = one_line(loss.text, width), one_line(loss.sentence, width)
         back = self._is_back(loss)
         left = [
             run("✓ ", "success") if back else run("○ ", "error"),
             run(f"{loss.kind:<11}", "pinned" if loss.kind == "rule" else "muted"),
-            run(before, "muted"),
-            run(found, "strong"),
-            run(after, "muted"),
+            run(f"{item:<16}  ", "strong"),
+            run("" if item.strip(" .") == sentence.strip(" .") else sentence, "muted"),
         ]
         source = run(f"message {loss.message}" if loss.message else "a summary", "muted")
         return [spread(left, [run("restored", "success") if back else source], width)]

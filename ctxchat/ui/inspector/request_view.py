@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ctxchat.chat import reports
 from ctxchat.conversation.events import Item
@@ -27,6 +27,20 @@ class RequestView:
     @property
     def number(self) -> int | None:
         return self.record.number if self.record else None
+
+
+def template_tokens(record: RequestRecord) -> int:
+    """What the server counts beyond the blocks, where that is too much to be an error of estimation."""
+    extra = 0 if record.usage_implausible else (record.usage.input_tokens or 0) - record.tokens
+    return extra if extra > max(20, record.tokens // 10) else 0
+
+
+def as_counted(working_set: WorkingSet, record: RequestRecord) -> WorkingSet:
+    """The estimates of a request's blocks, scaled to add up to the server's count in the title."""
+    counted = record.usage.input_tokens
+    if not counted or record.usage_implausible or record.truncated or template_tokens(record):
+        return working_set
+    return replace(working_set, scale=counted / max(working_set.raw_tokens, 1))
 
 
 def identity(block: Block) -> tuple[object, ...]:

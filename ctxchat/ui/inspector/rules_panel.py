@@ -1,10 +1,10 @@
-"""The rules panel: each rule that holds, its record, its place in the request shown, and its keys."""
+"""The rules panel: each rule that holds, whether the request shown has it, and its keys."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ctxchat.chat.session import SessionView
 from ctxchat.conversation.rule import Rule, RuleRecord
-from ctxchat.conversation.state import State
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.text import one_line
 from ctxchat.ui.inspector.request_view import RequestView
@@ -14,8 +14,8 @@ from ctxchat.ui.runner import RunLine
 from ctxchat.ui.transcript.lines import Line, Run
 
 _GLYPHS = {"pinned": run("◆", "pinned"), "suggested": run("◇", "suggested")}
-_MARKS = 6
-KEYS = {"p": "pin", "d": "dismiss", "e": "edit", "r": "revoke", "f": "enforce", "w": "why"}
+_SUGGESTIONS = 2  # the newest; /rules has them all
+KEYS = {"p": "pin", "a": "always", "d": "remove", "e": "edit", "f": "enforce", "w": "why"}
 
 
 @dataclass(frozen=True)
@@ -50,49 +50,50 @@ def place(rule: Rule, working_set: WorkingSet) -> RulePlace | None:
     )
 
 
-def reminder_tokens(working_set: WorkingSet) -> int:
-    return sum(working_set.size(block) for block in working_set.blocks if block.kind == "reminder")
-
-
 def marks(record: RuleRecord, most: int) -> list[Run]:
     return [run("✓", "success") if kept else run("✗", "error") for kept in record.recent[-most:]]
 
 
-def _status(rule: Rule, shown: RequestView) -> Run:
+def _status(rule: Rule, record: RuleRecord, shown: RequestView) -> list[Run]:
     if rule.challenge:
-        return run(f"still holds? /pin {rule.id} · /revoke {rule.id}", "warning")
+        return [run(f"still holds? /pin {rule.id} · /revoke {rule.id}", "warning")]
     if rule.status == "suggested":
-        return run(f"suggested · /pin {rule.id}", "muted")
+        return [run(f"a rule? /pin {rule.id}", "muted")]
     if not rule.active:
-        return run(rule.status, "muted")
-    found = place(rule, shown.working_set)
-    if found is None:
-        return run("goes next" if shown.following else "not in this request", "muted")
-    if found.reminded:
-        return run("just reminded", "type")
-    return run(f"~{found.distance:,} tokens back" if found.distance else "with the question", "muted")
+        return [run("removed" if rule.id else "new chats only", "muted")]
+    if place(rule, shown.working_set) is None or not shown.record:
+        return [run("goes next", "muted") if shown.following else run("not sent", "warning")]
+    if not (record.recent and shown.following):
+        return [run("sent", "muted")]
+    return [
+        run("sent, ", "muted"),
+        run("✓ kept", "success") if record.recent[-1] else run("✗ broken", "error"),
+    ]
 
 
-def rule_row(rule: Rule, state: State, shown: RequestView, width: int) -> Line:
-    record = state.record(rule.id)
+def rule_row(rule: Rule, session: SessionView, shown: RequestView, width: int) -> Line:
     left = [
         _GLYPHS.get(rule.status, run("·", "muted")),
-        run(f"{rule.id} ", "suggested" if rule.active else "muted"),
+        run(f"{rule.id or ''} ", "suggested" if rule.active else "muted"),
+        *[run("always ", "label")] * (rule.text in session.always),
         *[run("enforced ", "label")] * (rule.enforced and rule.active),
         run(one_line(rule.text, width), *(() if rule.active else ("muted", "struck"))),
     ]
-    status = _status(rule, shown)
-    right = [*marks(record, _MARKS), status._replace(text=status.text.rjust(20))]
-    return spread(left, right if record.recent else [run(" "), status], width)
+    return spread(left, [run(" "), *_status(rule, session.state.record(rule.id), shown)], width)
 
 
-def command_for(action: str, rule: Rule) -> str:
-    """The command line that a key stands for."""
+def command_for(action: str, rule: Rule, session: SessionView, shown: RequestView) -> str:
+    """The command line that a key stands for. A rule with no number is kept for new chats alone."""
+    if not rule.id:
+        return f"/unpin --always {rule.text}" if action in ("always", "remove") else f"/pin {rule.text}"
+    # One key removes any rule. The model is told only where it has been given the rule as one.
+    told = not shown.following or (shown.record and place(rule, shown.working_set))
+    removal = "/rules dismiss" if rule.status == "suggested" else "/revoke" if told else "/unpin"
     return {
-        "pin": f"/unpin {rule.id}" if rule.status == "pinned" and not rule.challenge else f"/pin {rule.id}",
-        "dismiss": f"/rules dismiss {rule.id}",
+        "pin": f"/pin {rule.id}",
+        "always": f"/{'un' * (rule.text in session.always)}pin --always {rule.id}",
+        "remove": f"{removal} {rule.id}",
         "edit": f"/rules edit {rule.id}",
-        "revoke": f"/revoke {rule.id}",
         "enforce": f"/enforce {rule.id}{' off' * rule.enforced}",
         "why": f"/why {rule.id}",
     }[action]
@@ -101,32 +102,33 @@ def command_for(action: str, rule: Rule) -> str:
 class RulesPanel(Rows):
     BINDINGS = [(key, f"act('{action}')") for key, action in KEYS.items()]
 
-    def __init__(self, open: Callable[[int | None], None]) -> None:
+    def __init__(self, session: SessionView, open: Callable[[int | None], None]) -> None:
         super().__init__(shy=True, id="rules")
-        self._open = open
+        self._session, self._open = session, open
+        self._shown = RequestView()
         self._rules: list[Rule] = []
         self._room = 1
-        self.border_title = section("Rules")
+        self.border_title = section("Your rules")
 
     def fit(self, room: int) -> None:
         self._room = room
         self.styles.height = max(1, min(len(self._rules), room)) + 1
 
-    def update(self, state: State, shown: RequestView) -> None:
-        self._rules = rules = sorted(state.active, key=lambda rule: rule.status != "pinned")
+    def update(self, shown: RequestView) -> None:
+        state, self._shown = self._session.state, shown
+        suggested = [rule for rule in state.active if rule.status == "suggested"]
+        self._rules = rules = [*state.pinned, *suggested[-_SUGGESTIONS:]]
         if rules:
-            self.show(len(rules), lambda at, width: [rule_row(rules[at], state, shown, width)])
+            self.show(len(rules), lambda at, width: [rule_row(rules[at], self._session, shown, width)])
         else:
             hint = "None yet. /pin one." if state.setup.bare else "None yet. Say “From now on…”, or /pin one."
             self.show_note(run(hint, "muted"))
         self.fit(self._room)
-        pinned, reminders = len(state.pinned), reminder_tokens(shown.working_set)
-        facts = {
-            f"{pinned:,} pinned": pinned,
-            f"{len(rules) - pinned:,} suggested": len(rules) - pinned,
-            f"reminders ~{reminders:,} tokens": reminders,
-        }
-        self.border_title = section("Rules", *(run(fact, "muted") for fact, count in facts.items() if count))
+        # The title still answers for the rules that have no room below it.
+        sent = sum(place(rule, shown.working_set) is not None for rule in state.pinned) if shown.record else 0
+        facts = [f"{sent:,} of {len(state.pinned):,} sent"] * (len(state.pinned) > self._room)
+        facts += [f"{len(suggested):,} suggested, in /rules"] * (len(suggested) > _SUGGESTIONS)
+        self.border_title = section("Your rules", *(run(fact, "muted") for fact in facts))
 
     @property
     def _current(self) -> Rule | None:
@@ -134,7 +136,7 @@ class RulesPanel(Rows):
 
     def action_act(self, action: str) -> None:
         if rule := self._current:
-            self.post_message(RunLine(command_for(action, rule)))
+            self.post_message(RunLine(command_for(action, rule, self._session, self._shown)))
 
     def action_open(self) -> None:
         self._open(self._current.id if self._current else None)

@@ -1,5 +1,7 @@
 """The /rules screen: the whole register, with all that is known of the rule under the cursor."""
 
+from dataclasses import replace
+
 from textual import work
 from textual.app import ComposeResult
 
@@ -34,9 +36,9 @@ _CATEGORIES: dict[Category, str] = {
 _STATES = {
     "pinned": "pinned: sent word for word in every request",
     "suggested": "suggested: crosses cuts while there is room, and is not checked",
-    "unpinned": "unpinned: no longer protected or repeated",
-    "dismissed": "dismissed: not a rule",
-    "revoked": "revoked: the model is told that it no longer holds",
+    "unpinned": "removed: no longer protected or repeated",
+    "dismissed": "removed: not a rule",
+    "revoked": "removed: the model is told that it no longer holds",
 }
 
 
@@ -62,7 +64,7 @@ class RulesScreen(InspectorDialog):
         self._wanted = rule
 
     def compose(self) -> ComposeResult:
-        keys = {"p": "pin/unpin", "d": "dismiss", "e": "edit", "r": "revoke", "f": "enforce", "c": "check"}
+        keys = {"p": "pin", "a": "always", "d": "remove", "e": "edit", "f": "enforce", "c": "check"}
         with self.frame:
             yield self._rows
             yield self._detail
@@ -77,10 +79,12 @@ class RulesScreen(InspectorDialog):
         state, shown = self.session.state, self.sent.shown
         wanted = self._rule.id if self._rule else self._wanted
         # In order of number, so that a rule stays under the cursor when its state changes.
-        self._rules = rules = list(state.rules)
+        held = {rule.text for rule in state.rules}
+        elsewhere = (replace(rule, status="unpinned") for rule in self.session.always.values())
+        self._rules = rules = [*state.rules, *(rule for rule in elsewhere if rule.text not in held)]
         if rules:
             self._rows.show(
-                len(rules), lambda at, width: [rules_panel.rule_row(rules[at], state, shown, width)]
+                len(rules), lambda at, width: [rules_panel.rule_row(rules[at], self.session, shown, width)]
             )
             self._rows.put_cursor(next((at for at, rule in enumerate(rules) if rule.id == wanted), 0))
         else:
@@ -99,6 +103,8 @@ class RulesScreen(InspectorDialog):
         self._detail.show(page.text.rstrip("\n"), page.spans)
 
     def _facts(self, rule: Rule) -> list[tuple[str, str]]:
+        if not rule.id:
+            return [("State", "pinned in every new chat, and not in this one")]
         shown, record = self.sent.shown, self.session.state.record(rule.id)
         origin = _ORIGINS[rule.origin] + (f" in message {rule.source}" if rule.source else "")
         origin += f", confidence {rule.confidence:.2f}" if rule.origin in ("detected", "extracted") else ""
@@ -109,7 +115,7 @@ class RulesScreen(InspectorDialog):
             ("State", _STATES[rule.status]),
             ("Origin", origin),
             ("Category", _CATEGORIES[rule.category or categorise(rule.text)]),
-            ("Check", checks or "none, so replies get no verdict; c sets one"),
+            ("Check", checks or "none: ctxchat cannot tell whether a reply keeps it. Press c to set one"),
             (
                 "Record",
                 f"{recent}  kept {record.kept:,}, broken {record.broken:,}" if recent else "no reply judged",
@@ -129,6 +135,8 @@ class RulesScreen(InspectorDialog):
             facts.append(
                 ("Reminded", f"{counted(len(reminders), 'time')} in {where}, for ~{tokens:,.0f} tokens")
             )
+        if rule.text in self.session.always:
+            facts.append(("Always", "every new chat starts with it"))
         if rule.enforced:
             facts.append(("Enforced", "a reply that breaks it is asked for again"))
         facts += [
@@ -144,7 +152,7 @@ class RulesScreen(InspectorDialog):
         if rule := self._rule:
             if action == "why":
                 self.finish(None)  # its answer appears behind this screen
-            self.run_line(rules_panel.command_for(action, rule))
+            self.run_line(rules_panel.command_for(action, rule, self.session, self.sent.shown))
 
     @work
     async def action_new(self) -> None:
@@ -156,7 +164,7 @@ class RulesScreen(InspectorDialog):
 
     @work
     async def action_check(self) -> None:
-        if not (rule := self._rule):
+        if not (rule := self._rule) or not rule.id:
             return
         choices = [
             Choice("auto", "auto", "derive it from the rule's words", current=rule.checks is None),

@@ -7,16 +7,15 @@ from textual import events
 from ctxchat.chat import reports
 from ctxchat.chat.host import RequestUpdated, SessionChanged, SessionSwitched, Update
 from ctxchat.chat.session import SessionView
-from ctxchat.context import labels
 from ctxchat.context.cache import miss_cause
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.text import counted
 from ctxchat.ui.inspector import figures
 from ctxchat.ui.inspector.request_view import RequestView
 from ctxchat.ui.inspector.static_rows import Runs, StaticRows, dotted, run, section, spread
-from ctxchat.ui.transcript.lines import Line, cells
+from ctxchat.ui.transcript.lines import Line, Run, cells
 
-_SPARKS = 20
+_SPARKS = 12
 
 
 class CachePanel(StaticRows, can_focus=True):
@@ -37,36 +36,32 @@ class CachePanel(StaticRows, can_focus=True):
         number = requests.last_chat() or len(requests)
         record = shown.record or (requests.record(number) if number else None)
         if record is None:
-            return [Line((run("The hit rate appears with the first request.", "muted"),))]
-        hit = figures.hit(record, shown.flying)
-        if record.hit_rate is not None or not shown.flying:
-            hit.append(run(f" (forecast {figures.forecast(record)})", "muted"))
-        totals = requests.totals()
-        whole = figures.whole_chat(totals) if totals.requests else []
-        recent = requests.recent(_SPARKS, before=record.number + _SPARKS // 2)
-        sparks = figures.sparkline(recent, None if shown.following else record.number)
+            return [Line((run("How much of each request the server reuses.", "muted"),))]
+        hit, totals = figures.hit(record, shown.flying), requests.totals()
+        if record.hit_rate is not None:
+            hit.append(
+                run(f": {'reused from earlier requests' if record.hit_rate else 'nothing reused'}", "muted")
+            )
+        elif not shown.flying:
+            hit.append(run(f" ({figures.forecast(record)} expected)", "muted"))
+        rated = totals.hit_rate is not None and totals.requests > 1
+        whole = [[run(f"whole chat {totals.hit_rate:.0%}", "muted")] if rated else [], figures.spent(totals)]
+        why = self._why(record) if figures.missed(record) else []
         if self.size.height < 2:
-            right = [*sparks[-8:], run("  "), *dotted(whole, width // 3)]
-            under = self._why(record) if miss_cause(record) == "minimum" else []
-            return [spread(dotted([hit, under], width - cells(right) - 1), right, width)]
-        cost = [run(labels.cost(record.cost), "muted")] if record.cost and record.cost.dollars else []
-        right = dotted(whole, width * 3 // 5)
-        why = self._why(record)
-        if cells([*why, *right]) >= width:
-            right = dotted(whole[:2], width // 2)
-        return [spread(dotted([hit, cost], width), sparks, width), spread(why, right, width)]
+            return [Line(tuple(dotted([hit, why, *whole], width)))]
+        recent = requests.recent(_SPARKS, before=record.number + _SPARKS // 2) if rated else []
+        sparks = figures.sparkline(recent, None if shown.following else record.number)
+        sparks = sparks if cells([*hit, *sparks]) < width else []
+        return [spread(hit, sparks, width), Line(tuple(dotted([why, *whole], width)))]
 
     def _why(self, record: RequestRecord) -> Runs:
         cause = miss_cause(record)
         if cause == "minimum" and record.model == self._session.profile.name:
-            return [run(f"under the cache minimum of {self._session.profile.cache.minimum:,}", "warning")]
-        if cause == "none" and record.hit_rate is not None:
-            usage = record.usage
-            return [run(f"{usage.cached_tokens:,} of {usage.input_tokens:,} tokens cached", "muted")]
-        if cause == "none":
-            return [run(f"~{record.forecast.cached_tokens:,} tokens should be cached", "muted")]
+            return [
+                run(f"under the cache minimum of {self._session.profile.cache.minimum:,} tokens", "muted")
+            ]
         text = reports.miss(self._session.log, record)
-        return [run(text, "muted")] if cause == "first" else [run(f"miss: {text}", "warning")]
+        return [run(text, "muted")] if cause == "first" else [run(f"cause: {text}", "warning")]
 
     def action_open(self) -> None:
         self._open()
@@ -91,21 +86,30 @@ class StatusLine(StaticRows):
 
     def _lines(self, width: int) -> list[Line]:
         state, requests = self._session.state, self._session.log.requests
-        pinned, suggested = len(state.pinned), len(state.active) - len(state.pinned)
+        pinned = len(state.pinned)
         broken = sum(state.record(rule.id).recent[-1:] == (False,) for rule in state.pinned)
         rules = [run("◆ ", "pinned"), run(counted(pinned, "rule"))] if pinned else [run("no rules", "muted")]
-        rules += [run(f" ◇{suggested}", "suggested")] if suggested else []
-        rules += [run(f" ✗{broken}", "error")] if broken else []
+        rules += [run(f", {broken} broken", "error")] if broken else []
         number = requests.last_chat()
         if number is None:
             # A sub-agent or a helper may have been called before any message.
             sent = counted(len(requests), "side request") if len(requests) else "nothing sent yet"
             return [Line(tuple(dotted([[run(sent, "muted")], rules], width)))]
         record = self._flying.record if self._flying else requests.record(number)
-        tokens = [run(figures.size(record)), run(" tokens", "muted")]
-        tokens += [run(" ! truncated", "error")] if record.truncated else []
-        totals = requests.totals()
-        whole = figures.whole_chat(totals) if totals.requests else []
-        return [
-            Line(tuple(dotted([tokens, rules, figures.hit(record, bool(self._flying)), *whole[:2]], width)))
+        cache = [run("cache ", "muted"), *figures.hit(record, bool(self._flying))]
+        parts = [
+            [run("! truncated by the server", "error")] if record.truncated else self._seen(),
+            rules,
+            cache,
         ]
+        tokens = [run(f"{figures.size(record)} tokens", "muted")]
+        if cells([*dotted(parts, width), *tokens]) + 3 > width:
+            tokens = [run(f"~{record.tokens / record.budget:.0%} full", "muted")]
+        return [Line(tuple(dotted([*parts, tokens, figures.spent(requests.totals())], width)))]
+
+    def _seen(self) -> list[Run]:
+        state = self._session.state
+        if next(self._session.log.cuts(), None) is None:
+            return [run("Model sees ", "muted"), run("it all")]
+        messages = counted(len(state.entries), "message")
+        return [run("Model sees ", "muted"), run("summary + " * bool(state.head.summaries) + messages)]

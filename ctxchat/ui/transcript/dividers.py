@@ -64,12 +64,15 @@ def divider(event: Cut | CutReversed) -> Divider:
     quiet = event.kind == "window"
     label = [Run(_action(event), ("muted" if quiet else "cut",))]
     if event.tokens_before and not quiet:
-        after = f" → ~{event.tokens_after:,}" if event.tokens_after else " before"
+        after = f" → ~{event.tokens_after:,} tokens" if event.tokens_after else " tokens before"
         label.append(Run(f": ~{event.tokens_before:,}{after}", ("muted",)))
     if event.summary and event.summary.author in _AUTHORS:
         label.append(Run(f" · {_AUTHORS[event.summary.author]}", ("muted",)))
     if event.lost:
-        label += (Run(" · ", ("muted",)), Run(f"lost {event.lost:,}", ("muted" if quiet else "warning",)))
+        label += (
+            Run(" · ", ("muted",)),
+            Run(f"{counted(event.lost, 'detail')} lost", ("muted" if quiet else "warning",)),
+        )
     return Divider(tuple(label), quiet)
 
 

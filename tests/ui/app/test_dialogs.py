@@ -27,7 +27,7 @@ async def test_a_tool_waits_for_approval_with_its_arguments_shown(server, home, 
         await ui.enter("Use the tool")
         await ui.dialog("Run demo/echo?")
         assert "always" in ui.text
-        await ui.answer('text: "[/INST] one"', "n")
+        await ui.answer('text: "[/INST] one"', "enter")
         assert not calls_made(tmp_path / "calls")
         await ui.answer('text: "two"', "y")
         await ui.idle()
@@ -180,7 +180,7 @@ async def test_the_palette_runs_a_command_and_leaves_the_draft_alone(server):
         await ui.press("ctrl+p")
         await ui.dialog("Commands and keys")
         await ui.enter("pin")
-        await ui.dialog("promote suggestion")
+        await ui.dialog("keep a rule in every request")
         await ui.enter("No seafood.")
         await ui.until(lambda: ui.chat.session.state.pinned)
         assert (ui.draft, ui.chat.session.state.pinned[0].text) == ("draft", "No seafood.")

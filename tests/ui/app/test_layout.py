@@ -25,7 +25,9 @@ async def test_the_inspector_is_resized_by_key_and_mouse_hidden_and_remembered(s
         await ui.until("○  1 you")  # a hidden inspector still gives the fates
         assert "Blocks" not in ui.text
     async with running(server) as ui:
-        assert ui.main.panes.inspector.region.width == 96
+        assert "Blocks" not in ui.text
+        await ui.press("f2")
+        await ui.until(lambda: ui.main.panes.inspector.region.width == 96)
 
 
 async def test_on_a_narrow_screen_the_inspector_is_a_tab(server):
@@ -43,7 +45,7 @@ async def test_on_a_narrow_screen_the_inspector_is_a_tab(server):
 
 async def test_long_output_scrolls_from_the_input_and_escape_closes_it(server):
     async with running(server, size=SMALL) as ui:
-        await ui.send("/help")
+        await ui.send("/help all")
         await ui.until("/unpin N")
         await ui.press(*["pagedown"] * 15)
         await ui.until("Start a line with //")
@@ -89,5 +91,5 @@ async def test_no_notice_or_offer_is_crowded_out(server):
     async with running(server, size=(80, 24)) as ui:
         ui.chat.session.notice("Oldest. " + "word " * 60, Offer("first step", "/cost"))
         ui.chat.session.notice("Newest. " + "word " * 300, Offer("second step", "/cost"))
-        for text in ("Oldest.", "F3 first step", "Newest.", "Ctrl+O second step", "Message, or /"):
+        for text in ("Oldest.", "F3 first step", "Newest.", "F4 second step", "Message, or /"):
             await ui.until(text, seconds=5)

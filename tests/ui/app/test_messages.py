@@ -28,6 +28,7 @@ async def test_an_old_reply_shows_its_request_and_escape_comes_back(server):
 async def test_a_chosen_block_marks_its_message(server):
     async with running(server) as ui:
         await ui.send("One", "Two")
+        await ui.click("Blocks")
         await ui.until("+ 4 model")
         await ui.click("2 model  ")
         await ui.until("┆●  2 model")
@@ -64,19 +65,26 @@ async def test_why_on_a_breaking_reply_offers_its_cures(server):
         await ui.send("One")
         await ui.press("ctrl+up", "w")
         await ui.until("ignored")
-        await ui.until("Ctrl+O")
+        await ui.until("F3 ")
 
 
 async def test_escape_twice_edits_an_earlier_turn(server):
     async with running(server) as ui:
         await ui.send("One", "Two")
+        await ui.type("draft")
+        await ui.main.submit("/edit")
+        await ui.press("?", "up", "down")
+        assert ui.draft == "/edit 3 Two?"
+        await ui.press("escape")
+        assert ui.draft == "draft"
         ui.app.simulate_key("escape")
         await ui.press("escape")
         await ui.dialog("Edit an earlier turn")
         await ui.press("down", "enter")
-        await ui.dialog("Message 1")
-        await ui.press("!", "ctrl+c", "ctrl+s")
+        await ui.until("Editing message 1")
+        await ui.press("!", "enter")
         await ui.until(lambda: ui.messages == ["One!", "Reply 1."])
+        assert ui.draft == "draft"
 
 
 async def test_copy_takes_the_source_of_a_message_or_of_one_code_block(server):

@@ -30,12 +30,12 @@ def respond(seen):
 
 
 def steady(ui):
-    """The screen without what differs from run to run: the clock, the session's id, a scrollbar's guess."""
+    """The screen without what differs from run to run: the session's id, a scrollbar's guess."""
     text = ui.text
     if ui.app.screen is not ui.main:  # what lies behind a dialog is in the text only after some frames
         box = ui.app.screen.frame.region
         text = "\n".join(row[box.x : box.right] for row in text.split("\n")[box.y : box.bottom])
-    text = re.sub(r"\d\d:\d\d:\d\d", "12:00:00", text).replace(ui.chat.session.log.name, "abc123")
+    text = text.replace(ui.chat.session.log.name, "abc123")
     text = re.sub("[▁-▇](?=│)", " ", text)  # it depends on which heights were known as the chat grew
     return re.sub(r" just now|1 min ago", " just now", text).strip("\n") + "\n"
 
@@ -59,10 +59,10 @@ async def test_the_main_screens_look_as_recorded(server, size):
         await matches(ui, "empty", "F1 help")
         await ui.send(*CHAT)
         await ui.type("And on Saturday?")
-        await matches(ui, "chat", lambda: ui.text.endswith(" tokens"))
+        await matches(ui, "chat", "> And on Saturday?")
         await ui.press("f2")
         await matches(ui, "other-pane", "what was sent" if size == WIDE else "back to chat")
         await ui.press("f2", "ctrl+up", "up", "up", "w")
-        await matches(ui, "why", "test the cures")
+        await matches(ui, "why", "F3 ")
         await ui.press("escape", "ctrl+r")
         await matches(ui, "sessions", "Ctrl+D delete")

@@ -50,7 +50,7 @@ async def test_lines_sent_during_a_reply_wait_in_order_while_instant_commands_ru
         await ui.until("queued  Third")
         assert [each.text for each in ui.main.runner.unsent] == ["Second", "Third"]
         await ui.enter("/help")
-        await ui.until("/unpin N")
+        await ui.until("Every day")
         answer.hold.set()
         await ui.idle()
         assert ui.messages[::2] == ["First", "Second", "Third"]
@@ -85,6 +85,7 @@ async def test_typing_during_a_slow_summary_keeps_the_draft_and_its_count(server
         await ui.until("compacted 2–4")
         await ui.idle()
         assert ui.draft == "and then"
+        await ui.paste(LONG * 5)
         await ui.until(lambda: ui.text.endswith("tokens"))
 
 
@@ -110,7 +111,7 @@ async def test_a_retry_counts_down_and_escape_ends_it(server):
         await ui.press("escape")
         await ui.idle()
         await ui.until(lambda: "Try 2 in" not in ui.text)
-        await ui.press("ctrl+o")
+        await ui.press("f3")
         await ui.until("Reply 1.")
 
 

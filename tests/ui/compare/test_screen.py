@@ -46,14 +46,14 @@ async def test_replies_checks_hit_rates_and_cost_stand_side_by_side_and_a_side_g
                 assert "cost  ~$0.000" in half
 
             await ui.press("f2")
-            await ui.until("3 reminder")
+            await ui.until("Reminder, after message 3")
             assert "reminder" not in halves(ui)[1]
 
             await ui.type("Unsent")
             await ui.press("escape", "escape")
             await ui.until("go on with bare")
             assert ui.draft == "Unsent" and ui.messages == []
-            await ui.press("ctrl+o")
+            await ui.press("f3")
             await ui.until(lambda: ui.messages[-1:] == ["Soup."])
 
 

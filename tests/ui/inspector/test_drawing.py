@@ -1,10 +1,11 @@
 """The diff, the budget bar and a rule's place, on values alone."""
 
 import random
+from typing import get_args
 
 from ctxchat.conversation.rule import Rule
-from ctxchat.conversation.working_set import Block, WorkingSet
-from ctxchat.ui.inspector.budget_bar import bar
+from ctxchat.conversation.working_set import Block, BlockKind, WorkingSet
+from ctxchat.ui.inspector.budget_bar import bar, share_of
 from ctxchat.ui.inspector.diff import diff
 from ctxchat.ui.inspector.rules_panel import place
 from ctxchat.ui.transcript.lines import cells
@@ -50,3 +51,7 @@ def test_a_reply_that_quotes_a_rule_does_not_count_as_stating_it():
     )
     found = place(rule, WorkingSet(blocks))
     assert (found.depth, found.distance, found.reminded) == (0.5, 90, False)
+
+
+def test_every_kind_of_block_has_a_share_of_the_bar():
+    assert all(share_of(Block(kind, "user")).glyph for kind in get_args(BlockKind))

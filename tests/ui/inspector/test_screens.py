@@ -27,9 +27,9 @@ async def test_each_key_of_the_register_changes_the_rule_under_the_cursor():
         await ui.until(lambda: second().enforced)
         await ui.press("c", *"max-words", "enter", "9", "enter")
         await ui.until(lambda: second().checks == (Check("max-words", "9"),))
-        for key, status in (("p", "unpinned"), ("p", "pinned"), ("d", "dismissed"), ("r", "revoked")):
+        for key, status in (("d", "revoked"), ("p", "pinned")):
             await ui.press(key)
-            await ui.sees(f"State     {status}")
+            await ui.sees(f"State     {status.replace('revoked', 'removed')}")
             assert second().status == status
         assert ui.chat.session.state.rule(1) == first
 
@@ -73,7 +73,7 @@ async def test_a_miss_names_its_block_and_opens_at_the_changed_character():
 async def test_a_loss_is_restored_the_summary_edited_and_the_cut_undone_by_one_key_each():
     async with inspecting(planner, bare=True) as ui:
         await ui.say(*TURNS, "/compact", "/losses")
-        await ui.sees("○ identifier My booking is LX-48213.")
+        await ui.sees("○ identifier LX-48213          My booking is LX-48213.")
         assert any("A week is being planned." in row for row in ui.rows())
         await ui.click("○ identifier")
         await ui.press("r")

@@ -14,6 +14,7 @@ from ctxchat.import_export.importing import import_file
 from ctxchat.settings import paths
 from ctxchat.store.sessions import Store
 from ctxchat.ui.inspector import blocks
+from tests.support.app import steady
 from tests.support.inspecting import LONG, TURNS, inspecting, planner
 from tests.support.server import Answer
 
@@ -50,6 +51,7 @@ async def test_markup_escapes_and_bidi_marks_stay_text_in_every_view():
 async def test_a_huge_block_opens_whole_and_only_rows_in_view_are_drawn(monkeypatch):
     async with inspecting(budget=150_000) as ui:
         await ui.say("\n".join(f"line {n}" for n in range(5000)))
+        ui.inspector.sent.turn_to("blocks")
         await ui.click("1 you", ui.inspector)
         await ui.click("1 you", ui.inspector)
         await ui.sees("5,000 lines")
@@ -70,6 +72,8 @@ async def test_a_cut_reaches_the_gutter_and_the_pane_before_the_next_request():
     async with inspecting(planner, size=(160, 70)) as ui:
         await ui.say(*TURNS, "/compact")
         await ui.sees("≈  3 you", ui.main.panes.transcript)
+        await ui.sees("− Messages 2–6: now cut", ui.inspector)
+        ui.inspector.sent.turn_to("blocks")
         await ui.sees("− 3 you", ui.inspector)
         await ui.sees("+ summary 2–6", ui.inspector)
         await ui.say("/undo")
@@ -80,29 +84,29 @@ async def test_a_cut_reaches_the_gutter_and_the_pane_before_the_next_request():
 async def test_stepping_reaches_a_summary_and_the_next_request_and_sending_returns():
     async with inspecting(planner) as ui:
         await ui.say(*TURNS, "/compact")
-        await ui.sees("5 of 6")
+        await ui.sees("‹ request 5 ›")
         ui.inspector.focus()
         await ui.press("right")
-        await ui.sees("request 6 · summary")
+        await ui.sees("Request 6 · summary")
         assert "A week is being planned." in ui.within(ui.inspector.sent)
         await ui.press("right")
-        await ui.sees("≈ summary 2–6", ui.inspector.sent)
-        await ui.until(lambda: "what would be sent" in ui.text)
+        await ui.sees("≈ Summary of messages 2–6", ui.inspector.sent)
+        await ui.until(lambda: "To be sent" in ui.text)
         await ui.press(*["left"] * 7)
-        await ui.sees("request 1 · chat")
+        await ui.sees("Sent in request 1")
         await ui.sees("· 10 model")
         await ui.say("More.")
-        await ui.sees("request 7 · chat")
+        await ui.sees("‹ request 7 ›")
 
 
 async def test_typing_moves_nothing_and_warns_of_the_cut_that_it_would_bring():
     async with inspecting(planner, budget=1000) as ui:
         await ui.say(*TURNS)
-        await ui.sees("+ 10 model")
+        await ui.sees("+ the last reply")
+        await steady(lambda: ui.text)
         before = [each.region for each in ui.inspector.children], ui.within(ui.inspector.sent)
         ui.main.composer.paste("castle\n" * 300)  # folded, so that the input keeps its height
         await ui.sees("! Sending will summarise")
-        await ui.sees("+ draft")
         assert (
             [each.region for each in ui.inspector.children],
             ui.within(ui.inspector.sent),
@@ -116,16 +120,16 @@ async def test_the_forecast_stands_until_the_server_reports_and_silence_is_not_z
         ui.server.queue(Answer("Two.", hold=hold), Answer("Three.", usage=None))
         sending = ui.main.submit("Two.")
         await ui.sees("request 2")
-        assert "hit (forecast)" in ui.within(ui.inspector)
-        await ui.until(lambda: "cache ends about here (forecast)" in ui.text)
+        assert "hit expected" in ui.within(ui.inspector)
+        await ui.until(lambda: "should come from the cache" in ui.text)
         hold.set()
         await sending
         seen = ui.server.requests[-1]
-        await ui.sees(f" {seen.cached_tokens / seen.prompt_tokens:.0%} hit (forecast ~")
-        await ui.until(lambda: f"chat · {seen.prompt_tokens} / " in ui.text)
+        await ui.sees(f" {seen.cached_tokens / seen.prompt_tokens:.0%} hit: ")
+        await ui.until(lambda: f"model · {seen.prompt_tokens} / " in ui.text)
         await ui.say("Three.")
         await ui.sees("hit rate not reported")
-        await ui.until(lambda: "request 3 · chat · ~" in ui.text)
+        await ui.until(lambda: "Sent to the model · ~" in ui.text)
 
 
 async def test_a_failure_and_a_truncation_are_marked():
@@ -160,6 +164,7 @@ async def test_retrieval_picks_and_what_a_sub_agent_missed_are_shown(tmp_path):
 async def test_a_block_and_its_message_mark_each_other():
     async with inspecting() as ui:
         await ui.say(*TURNS)
+        ui.inspector.sent.turn_to("blocks")
         marked, transcript = [], ui.main.panes.transcript
         transcript.mark, mark = (lambda message: marked.append(message) or mark(message)), transcript.mark
         await ui.click("3 you", ui.inspector)
@@ -174,7 +179,7 @@ async def test_erased_text_leaves_an_open_view():
         await ui.sees("request 2")
         ui.inspector.sent.turn_to("raw")
         assert "hunter2" in ui.inspector.sent.page.text
-        ui.chat.session.host.confirm = lambda question: _yes()
+        ui.chat.session.host.confirm_erasing = lambda question: _yes()
         await ui.say("/redact hunter2-abcdef")
         await ui.until(lambda: "hunter2" not in ui.within(ui.inspector))
         assert "Thanks." in ui.inspector.sent.page.text
@@ -207,8 +212,8 @@ async def test_an_import_is_labelled_as_reconstructed(tmp_path):
     import_file(store, file)
     store.close()
     async with inspecting(session="last") as ui:
-        await ui.sees("Old answer", ui.inspector)
-        await ui.until(lambda: "Reconstructed · what would be sent" in ui.text)
+        await ui.sees("Messages 1–2", ui.inspector)
+        await ui.until(lambda: "Reconstructed · ~" in ui.text)
 
 
 async def test_the_screen_takes_keys_while_the_token_table_loads():
@@ -219,10 +224,10 @@ async def test_the_screen_takes_keys_while_the_token_table_loads():
         async with inspecting(system="A prompt that nothing has counted before, 8d1f.") as ui:
             await ui.press("h", "i")
             await ui.sees("> hi")
-            assert "8d1f" not in ui.text and "§ system" not in ui.text
+            assert "8d1f" not in ui.text and "§ System" not in ui.text
             tokens._loaded = table
             tokens._lock.release()
-            await ui.sees("§ system")
+            await ui.sees("§ System")
     finally:
         tokens._loaded = table
         if tokens._lock.locked():
@@ -234,7 +239,7 @@ async def test_a_narrow_screen_keeps_tokens_rules_and_hit_rate_on_one_line():
         await ui.say("/pin No seafood.", "One.", "Two.")
         seen, line = ui.server.requests[-1], ui.main.status_line
         rate = f"{seen.cached_tokens / seen.prompt_tokens:.0%} hit"
-        await ui.sees(f"{seen.prompt_tokens} / 32,000 tokens · ◆ 1 rule · {rate}", line)
+        await ui.sees(f"it all · ◆ 1 rule · cache {rate} · {seen.prompt_tokens} / 32,000 tokens", line)
         await ui.press("f2")
-        for words in ("request 2", "3 you", "Next request", "◆1 No seafood.", rate):
+        for words in ("request 2", "word for word", "Next request", "◆1 No seafood.", rate):
             await ui.sees(words, ui.inspector)

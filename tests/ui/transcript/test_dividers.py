@@ -16,7 +16,7 @@ from ctxchat.ui.transcript.lines import plain
     [
         (
             Cut("compaction", summary=Summary("", 2, 19), tokens_before=6400, tokens_after=410, lost=2),
-            "compacted 2–19: ~6,400 → ~410 · lost 2",
+            "compacted 2–19: ~6,400 → ~410 tokens · 2 details lost",
         ),
         (Cut("compaction", summary=Summary("", 2, 3, "extract")), "compacted 2–3 · extract"),
         (Cut("compaction", summary=Summary("", 2, 3, "hidden")), "compacted 2–3 · summary encrypted"),
