@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ctxchat.chat import blame, budgeting, detection, prefix, refusals, subagent, unanswered
+from ctxchat.chat import blame, budgeting, detection, prefix, refusals, subagent, titles, unanswered
 from ctxchat.chat.host import Finish, Offer, Outcome, ReplyStreamed
 from ctxchat.chat.replies import stream_reply, warn_about
 from ctxchat.chat.session import Session
@@ -68,6 +68,7 @@ def add_message(session: Session, message: Message) -> None:
     for file in message.attachments:
         session.notice(f"Attached {file.name}: ~{session.budget.scaled(attachment_tokens(file)):,} tokens.")
     detection.read_message(session, message.number, message.own_text)
+    titles.retitle(session)
 
 
 def close_last_turn(session: Session) -> None:

@@ -12,10 +12,11 @@ from ctxchat.conversation.events import SetupChanged
 from ctxchat.conversation.message import Message
 from ctxchat.json_values import dig
 from ctxchat.store import index
-from ctxchat.store.log import Log
+from ctxchat.store.log import Log, opening_words
 from ctxchat.store.pieces import packed, unpacked
 from ctxchat.store.reader import Reader
 from ctxchat.store.texts import text_hash
+from ctxchat.text import squeezed
 
 MARK = "[redacted]"
 _URL = re.compile(r'(?<=")https?://[^"]+')
@@ -62,14 +63,18 @@ def redact(log: Log, secret: str, withhold: Sequence[str] = ()) -> int:
                 db.run("UPDATE pieces SET hash = ?, body = ? WHERE key = ?", crc32(data), packed(data), key)
                 places += 1
         places += _in_settings(pattern, log)
-        for key, _ in touched:
+        title, stretch = log.title, squeezed(log.title.removesuffix("…"))
+        for key, old in touched:
             message = log.item_at(key - log.base).value
             assert isinstance(message, Message)
             index.add(db, key, message)
+            # A title is a stretch of a message, and may hold a part of the text that no pattern would find.
+            if stretch in squeezed(old.text) and stretch not in squeezed(message.text):
+                title = opening_words(message.text)
         places = places or sum(bool(pattern.search(text)) for text in (log.title, log.draft))
         if places:
             _void_compactions(log)
-        log.rename(_in_title(pattern, secret, log.title))
+        log.rename(_in_title(pattern, secret, title))
         log.save_draft(pattern.sub(MARK, log.draft))
         log.reload()
         if places or withhold:

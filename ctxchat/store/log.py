@@ -15,6 +15,7 @@ from ctxchat.store.lock import Lock
 from ctxchat.store.reader import Reader
 from ctxchat.text import one_line, storable
 
+TITLE_LENGTH = 60
 _CHECKPOINT_EVERY = 100  # events
 
 
@@ -178,6 +179,10 @@ def _worth_keeping(event: Event) -> bool:
 def _title(event: Event) -> str:
     if not isinstance(event, MessageAdded) or event.message.role != "user":
         return ""
-    # Whole words only, so that erasing a word from the chat erases it from the title.
-    line = one_line(event.message.text, 60)
+    return opening_words(event.message.text)
+
+
+def opening_words(text: str) -> str:
+    """Whole words only, so that erasing a word from the chat erases it from the title."""
+    line = one_line(text, TITLE_LENGTH)
     return storable(line.rpartition(" ")[0] + "…" if line.endswith("…") and " " in line else line)

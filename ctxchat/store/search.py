@@ -1,6 +1,6 @@
 """Finding messages by their words, in one session or across all."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from time import perf_counter
@@ -11,6 +11,8 @@ from ctxchat.store import index, terms
 from ctxchat.store.database import SPAN, Database
 from ctxchat.store.texts import Texts
 from ctxchat.text import one_line
+
+_MOST_WORDS = 64
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,28 @@ def in_session(db: Database, session: int, query: str, limit: int = 200) -> list
 
 
 def across_sessions(db: Database, query: str, limit: int) -> list[Hit]:
-    """The newest such message of each session."""
+    """The newest such message of each session, and then the sessions whose messages share the words out."""
     hits: dict[int, Hit] = {}
     for match in _matches(query):
         new = _hits(db, _outside(db, match, hits), query)
         hits.update((hit.session, hit) for hit in islice(new, limit - len(hits)))
+    if len(hits) < limit and len(words := terms.words(query)) > 1:
+        rarest, sessions = _holding_all(db, words[:_MOST_WORDS])
+        for session in sorted(sessions - hits.keys(), reverse=True)[: limit - len(hits)]:
+            hits.update((session, hit) for hit in in_session(db, session, rarest, 1))
     return list(hits.values())
+
+
+def _holding_all(db: Database, words: Sequence[str]) -> tuple[str, set[int]]:
+    """The word that the fewest sessions have, and the sessions that have every word."""
+    holding: dict[str, set[int]] = {}
+    for word in sorted(set(words), key=len, reverse=True):  # A long word is likelier to end the search.
+        found = holding[word] = set()
+        for key in _outside(db, terms.match(word, prefix=word == words[-1]), found):
+            found.add(key // SPAN)
+        if not set.intersection(*holding.values()):
+            break
+    return min(holding, key=lambda word: len(holding[word])), set.intersection(*holding.values())
 
 
 def _outside(db: Database, match: str, found: Container[int]) -> Iterator[int]:

@@ -87,7 +87,7 @@ class Store:
         raise CtxchatError("not_found", f'There is no session "{session}". `ctxchat sessions` lists them.')
 
     def listing(self, query: str = "", limit: int | None = None) -> list[Listing]:
-        """Sessions, newest first; with a query, those with its words in their title or in a message."""
+        """Sessions, newest first; with a query, those with its words in their title or their messages."""
         query = storable(query).strip()
         hits = {hit.session: hit for hit in search.across_sessions(self.db, query, limit or SPAN)}
         words = terms.words(query) or query.split()

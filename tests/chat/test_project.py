@@ -1,5 +1,6 @@
 """The project's instructions: whose they are, what they may be, and what is said when they change."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -73,3 +74,42 @@ async def test_why_finds_what_an_earlier_system_prompt_said(chats):
     chat = chats.open(system="You plan trips to Lisbon.")
     await do(chat, "One.", "/system You plan trips to Porto.", "Two.")
     assert diagnose(chat.session.log, "trips to Lisbon").verdict == "lost"
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
+
+
+async def test_instructions_are_read_from_the_repositorys_root_down(chats, server, monkeypatch):
+    write({"../AGENTS.md": "Outer.", ".git/HEAD": "", "AGENTS.md": "Root.", "a/CLAUDE.md": "Middle."})
+    write({"a/b/AGENTS.md": "Inner.", "a/b/c/AGENTS.md": "Below.", "x/AGENTS.md": "Beside."})
+    monkeypatch.chdir("a/b")
+    await do(chats.open(), "Hello.")
+    assert re.findall(r"(?m)^([A-Z]\w+)\.$", server.requests[0].messages[0][1]) == ["Root", "Middle", "Inner"]
+
+
+async def test_an_at_line_is_followed_once_from_its_own_folder_and_not_in_code(chats, server):
+    agents = "\ufeff@docs/my\\ style.md \r\n```\r\n@code.md\r\n```\r\nAsk @code.md\r\n"
+    write({"AGENTS.md": agents, "code.md": "Never.", "docs/tests.md": "Test it.\n@../AGENTS.md"})
+    write({"docs/my style.md": "Use tabs.\n- @tests.md\n@tests.md".encode("utf-16")})
+    chat = chats.open()
+    await do(chat, "Hello.")
+    text = server.requests[0].text
+    assert (text.count("Use tabs."), text.count("Test it."), text.count("Never.")) == (1, 1, 0)
+    assert not chat.session.host.notices
+    await do(chat, "/redact Use tabs", "/system Be brief.", "Again.")
+    assert "Use tabs" not in server.requests[-1].text
+
+
+@pytest.mark.parametrize("target", [".env", ".git/config", "private.md", "../out.md", "link.md", "key.txt"])
+async def test_an_at_line_sends_nothing_that_the_library_would_withhold(chats, server, target):
+    write({".git/config": "hunter2", ".gitignore": "private.md", "AGENTS.md": f"Use tabs.\n@{target}"})
+    write(dict.fromkeys((".env", "private.md", "../out.md"), "hunter2"))
+    write({"key.txt": "-----BEGIN PRIVATE KEY-----\n" + "hunter2" * 9})
+    Path("link.md").symlink_to("../out.md")
+    chat = chats.open()
+    await do(chat, "Hello.")
+    assert "hunter2" not in server.requests[0].text and "Use tabs." in server.requests[0].text
+    assert "named in an @ line" in chat.session.host.said
