@@ -1,7 +1,7 @@
 """The providers as data, and how config.toml and the flags turn a choice into one of them."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from ctxchat.conversation.model import ModelChoice
@@ -32,6 +32,8 @@ class Provider:
     kind: str = ""  # the entry whose ways it follows, if not its own
     key_command: str | tuple[str, ...] | None = None
     key_named: bool = False  # the user said where the key is, so it must be there
+    pasted_key: str | None = field(default=None, repr=False)
+    key_saved: bool = False  # in the system keyring
     address_named: bool = False
     window: int | None = None
 
@@ -51,6 +53,11 @@ class Provider:
     def place(self) -> str:
         """The address for showing: a login or a query may hold a secret."""
         return without_login(self.base_url).partition("?")[0]
+
+    @property
+    def key_address(self) -> str:
+        """What a pasted key is kept under, so that it never follows a provider's name to another server."""
+        return self.place.removesuffix("/v1")
 
     def endpoint(self, model: str, key: str | None = None, key_hint: str = "") -> Endpoint:
         address = self.root if self.wire == "ollama" else self.base_url  # a /v1 there is forgiven
@@ -189,6 +196,10 @@ def resolve(choice: ModelChoice, config: Config) -> Provider:
     if choice.base_url:
         # An address from the command line gets no key unless one is named with it.
         provider = replace(provider, key_envs=(), key_command=None, key_named=False)
+    elif not choice.key_env:
+        address = provider.key_address
+        pasted, saved = config.pasted_keys.get(address), address in config["saved_keys"]
+        provider = replace(provider, pasted_key=pasted, key_saved=saved)
     provider = _moved(
         provider, _checked("base_url", _unmasked(choice.base_url, config)), _checked("wire", choice.wire)
     )

@@ -1,6 +1,7 @@
 """What a newcomer can chat with at once: the keys and local servers found, and the built-in models."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ctxchat.conversation.model import ModelChoice
@@ -42,7 +43,19 @@ def builtin_offers() -> list[ModelOffer]:
             "downloaded" if gguf_in(cache_folder(source)) else f"{source.download} download",
         )
         for name, source in NAMED.items()
+        if source.label
     ]
+
+
+def without_keys(config: Config) -> list[Provider]:
+    """The hosted providers that could be used with a key."""
+    found = []
+    for name in provider_names(config):
+        with suppress(CtxchatError):
+            provider = resolve(with_environment(ModelChoice(name)), config)
+            if provider.key_envs and not provider.local and not key_source(provider):
+                found.append(provider)
+    return found
 
 
 def in_use(name: str, config: Config) -> Provider | None:

@@ -1,4 +1,4 @@
-"""Finding a provider's key in the environment, or by running the user's command."""
+"""Finding a provider's key in the environment, in the system keyring, or by running the user's command."""
 
 import asyncio
 import os
@@ -14,12 +14,16 @@ from ctxchat.text import decode
 
 COMMAND_SECONDS = 60  # long enough to unlock a password manager
 KEY_LIMIT = 16_384
+KEYRING_SERVICE = "ctxchat"
+PASTED, KEYRING = "the pasted text", "the system keyring"
 
 
 def key_source(provider: Provider) -> str | None:
-    """The variable that holds the key, or "key_command"; None if there is neither. Runs nothing."""
+    """The variable that holds the key, or else where it is; None if there is none. It runs nothing."""
+    if provider.pasted_key:
+        return PASTED
     variable = next((name for name in provider.key_envs if os.environ.get(name, "").strip()), None)
-    return variable or ("key_command" if provider.key_command else None)
+    return variable or ("key_command" if provider.key_command else KEYRING if provider.key_saved else None)
 
 
 async def keyed_endpoint(provider: Provider, model: str) -> Endpoint:
@@ -35,15 +39,20 @@ async def keyed_endpoint(provider: Provider, model: str) -> Endpoint:
         if provider.needs_key:
             raise CtxchatError(
                 "no_key",
-                f"There is no key for {provider.label}. Set {variables}, or add key_command under "
-                f"[providers.{provider.name}] in {paths.config_file()}.",
+                f"There is no key for {provider.label}. Set {variables}, paste one under /model in the app, "
+                f"or add key_command under [providers.{provider.name}] in {paths.config_file()}.",
             )
         return provider.endpoint(model, None, variables)
     return provider.endpoint(model, await fetch_key(provider, source), source)
 
 
 async def fetch_key(provider: Provider, source: str) -> str:
-    key = (os.environ[source] if source in provider.key_envs else await _run(provider)).strip()
+    if source == PASTED:
+        key = provider.pasted_key or ""
+    elif source == KEYRING:
+        key = await asyncio.to_thread(_from_keyring, provider)
+    else:
+        key = (os.environ[source] if source in provider.key_envs else await _run(provider)).strip()
     if len(key) > KEY_LIMIT or not (key.isascii() and key.isprintable()):
         raise CtxchatError(
             "no_key",
@@ -51,6 +60,19 @@ async def fetch_key(provider: Provider, source: str) -> str:
             "Copy it again.",
         )
     return key
+
+
+def _from_keyring(provider: Provider) -> str:
+    import keyring  # It is slow to load, and may ask to be unlocked, so only a saved key is looked for.
+
+    with suppress(Exception):  # Each system's keyring has errors of its own.
+        if key := keyring.get_password(KEYRING_SERVICE, provider.key_address):
+            return key
+    raise CtxchatError(
+        "no_key",
+        f"The system keyring gave no key for {provider.label}. Unlock it, paste the key again under /model,"
+        f" or set {' or '.join(provider.key_envs) or 'key_env'}.",
+    )
 
 
 async def _run(provider: Provider) -> str:

@@ -27,6 +27,8 @@ class Config:
     keys: Mapping[str, str] = field(default_factory=dict)  # action to comma-separated keys
     # The addresses with a secret in them that this process was given, by their masked form. Never stored.
     addresses: dict[str, str] = field(default_factory=dict, repr=False)
+    # The keys that were pasted into this process, by their provider's address.
+    pasted_keys: dict[str, str] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name, _TOP[name].default)

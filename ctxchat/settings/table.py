@@ -126,6 +126,7 @@ APP = _table(
     Setting("show_inspector", switch, True, "show the inspector beside the transcript; F2 changes it"),
     Setting("inspector_width", whole(0), None, "the inspector's share of the screen, in per cent"),
     Setting("find_servers", switch, True, "look for local servers at their usual ports"),
+    Setting("saved_keys", texts, (), "the providers' addresses that have a key in the system keyring"),
     Setting("allow_tools", texts, (), "tools that run without asking, as `SERVER/NAME`"),
 )
 PROVIDER = _table(

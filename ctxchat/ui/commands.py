@@ -12,6 +12,7 @@ from ctxchat.chat.host import Offer, Outcome
 from ctxchat.chat.session import Session
 from ctxchat.context import labels
 from ctxchat.context.assemble import assemble
+from ctxchat.conversation.model import ModelChoice
 from ctxchat.errors import CtxchatError
 from ctxchat.lab.commands import COMMANDS as LAB
 from ctxchat.settings import paths
@@ -87,7 +88,10 @@ async def _model(screen: ChatScreen, session: Session, rest: str) -> CommandResu
     if not (name := rest or await models.choose(screen)):
         return ""
     screen.activity.stop()  # the old model's download would hold up the new one
-    return await _CORE["model"].run(session, name)
+    before, result = session.setup.model, await _CORE["model"].run(session, name)
+    if session.setup.model != before and session.setup.model == ModelChoice(session.setup.model.name):
+        screen.remember(model=session.setup.model.name)  # An address from a flag would not come back with it.
+    return result
 
 
 async def _resume(screen: ChatScreen, session: Session, rest: str) -> CommandResult:

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from ctxchat.errors import CtxchatError
-from ctxchat.ui.composer.field import Field, LineField
+from ctxchat.ui.composer.field import Field, LineField, SecretField
 from ctxchat.ui.editor import edit_externally
 from ctxchat.ui.modal import Keys, Modal, literal
 
@@ -83,10 +83,18 @@ class Prompt(Modal[str]):
     AUTO_FOCUS = "LineField"
     BINDINGS = [("enter", "accept")]
 
-    def __init__(self, title: str, text: str = "", note: str | Content = "", placeholder: str = "") -> None:
+    def __init__(
+        self,
+        title: str,
+        text: str = "",
+        note: str | Content = "",
+        placeholder: str = "",
+        *,
+        secret: bool = False,
+    ) -> None:
         super().__init__(title)
         self._note = note
-        self._line = LineField(text, prompt="> ", placeholder=placeholder)
+        self._line = (SecretField if secret else LineField)(text, prompt="> ", placeholder=placeholder)
 
     def compose(self) -> ComposeResult:
         with self.frame:

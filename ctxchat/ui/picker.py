@@ -47,8 +47,8 @@ def matching(choices: Choices, query: str) -> Choices:
 class Picker(Modal[Choice]):
     """Rows come from `choices`, from `load` (once; filtered here) or from `search` (for each query).
 
-    `keys` are (key, name): the result's `action` is the name of the one pressed. With `accept_typed`,
-    what was typed is offered as the last row.
+    `last` are rows that stay below those loaded. `keys` are (key, name): the result's `action` is the name
+    of the one pressed. With `accept_typed`, what was typed is offered as the last row.
     """
 
     DEFAULT_CSS = """
@@ -83,6 +83,7 @@ class Picker(Modal[Choice]):
         choices: Choices = (),
         *,
         load: Callable[[], Awaitable[Choices]] | None = None,
+        last: Choices = (),
         search: Callable[[str], Choices] | None = None,
         header: str | Content = "",
         initial: str | None = None,
@@ -97,7 +98,8 @@ class Picker(Modal[Choice]):
         rows: int = 18,
     ) -> None:
         super().__init__(title)
-        self._all, self._load, self._search = choices, load, search
+        self._all, self._load, self._search = [*choices, *last], load, search
+        self._loaded_at = len(choices)
         self._header, self._initial, self._empty = header, initial, empty
         self._on_highlight, self._preview = on_highlight, preview
         self._keys, self._accept_typed = keys, accept_typed
@@ -174,7 +176,7 @@ class Picker(Modal[Choice]):
 
     async def _fill(self, load: Callable[[], Awaitable[Choices]]) -> None:
         try:
-            self._all = [*self._all, *await load()]
+            self._all[self._loaded_at : self._loaded_at] = await load()
         except CtxchatError as error:
             self._complain(error.message)
         self._loading = False

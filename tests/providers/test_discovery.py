@@ -71,7 +71,7 @@ async def test_keys_are_offered_without_a_request_and_servers_with_one(server, m
         ModelOffer("mine", None, "mine", f"key from key_command, at {server.url}/mine"),
     ]
     builtin = [(offer.model, offer.detail) for offer in offers[4:]]
-    assert builtin == [("builtin/smollm2", "270 MB download"), ("builtin/qwen3-4b", "2.5 GB download")]
+    assert builtin == [("builtin/smollm2", "270 MB download"), ("builtin/smollm2-1.7b", "3.4 GB download")]
     assert contacted(server) == {"ollama", "llamacpp", "older", "lmstudio", "vllm"}
 
 

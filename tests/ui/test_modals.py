@@ -116,15 +116,15 @@ async def test_typing_meant_for_the_composer_does_not_answer_a_question():
 
 @pytest.mark.parametrize("size", [(80, 24), (24, 12)])
 async def test_a_question_shows_its_last_line_and_takes_a_click(size):
-    question = Question("Run it?", "line\n" * 500 + "the end", OPTIONS, default="n")
+    question = Question("Run it?", "line\n" * 500 + "the end", OPTIONS)
     question.PAUSE = 0
     async with opened(question, size) as (pilot, results):
         await burst(pilot, "end")
         await pilot.wait_for_scheduled_animations()
         assert "the end" in shown(pilot)
-        await pilot.click("Keys", offset=(9, 1))
+        await pilot.click("Keys", offset=(3, 1))
         await burst(pilot)
-        assert results == ["n"]
+        assert results == ["y"]
 
 
 async def test_the_text_editor_keeps_its_text_when_no_editor_is_set():

@@ -25,7 +25,7 @@ class ModelSource:
     path: Path | None = None
     window: int = 16_384  # more costs memory; the engine lowers it to what the model was trained on
     tiny: bool = False
-    label: str = ""
+    label: str = ""  # in the list of models on offer, which holds only those that have been run
     download: str = ""
 
 
@@ -37,9 +37,13 @@ NAMED = {
         label="SmolLM2 135M: tiny, good for lessons, poor for answers",
         download="270 MB",
     ),
-    "qwen3-4b": ModelSource(
-        "Qwen/Qwen3-4B-GGUF", USUAL_QUANT, label="Qwen3 4B: slower, for real answers", download="2.5 GB"
+    "smollm2-1.7b": ModelSource(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        window=8192,
+        label="SmolLM2 1.7B: slower, with better answers",
+        download="3.4 GB",
     ),
+    "qwen3-4b": ModelSource("Qwen/Qwen3-4B-GGUF", USUAL_QUANT),
 }
 
 

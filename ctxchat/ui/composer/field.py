@@ -105,3 +105,8 @@ class LineField(Field):
 
     def tidy(self, text: str) -> str:
         return " ".join(storable(text).splitlines())
+
+
+class SecretField(LineField):
+    def shown(self, line: str) -> str:
+        return "•" * len(line)
