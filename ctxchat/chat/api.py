@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctxchat.chat import turn
+from ctxchat.chat import ahead, turn
 from ctxchat.chat.commands.base import CommandResult, as_message, parse_command
 from ctxchat.chat.commands.table import CommandTable
 from ctxchat.chat.host import Completion, Finish, Host, Outcome, ReplyStreamed
@@ -129,6 +129,10 @@ class Chat:
             except CtxchatError as error:
                 outcome = Outcome(error=error)
             outcome.requests = self.session.calls[calls:]
+            if outcome.reply and not outcome.error and self.session.defaults.writes_ahead:
+                ahead.start(self.session)
+            elif not instant:
+                ahead.drop_if_stale(self.session)
             return outcome
 
     def _reply(self, outcome: Outcome) -> Reply:

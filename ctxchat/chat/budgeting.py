@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from ctxchat.chat import cutting
+from ctxchat.chat import ahead, cutting
 from ctxchat.chat.host import Offer
 from ctxchat.chat.session import Session
 from ctxchat.context import labels, policies, tokens
@@ -83,6 +83,8 @@ async def fit_to_budget(session: Session) -> bool:
     plan = policies.plan_cut(session.state, session.budget) or policies.last_resort(
         session.state, session.budget
     )
+    if plan and ahead.can_wait(session, plan):
+        plan = None
     while plan and cuts < _MOST_CUTS:
         await _cut(session, plan)
         cuts += 1
@@ -109,7 +111,8 @@ async def fit_to_budget(session: Session) -> bool:
 
 async def _cut(session: Session, plan: Plan) -> None:
     """A cut that the user did not ask for, and so is told of."""
-    await cutting.cut_or_extract(session, plan)
+    prepared = await ahead.take(session) if plan.kind == "compaction" else None
+    await cutting.cut_or_extract(session, *(prepared or (plan, None)))
     _, cut = next(session.log.cuts())
     offers = [Offer("see what was lost", f"/losses {cut.number}")] if cut.lost else []
     session.notice(f"To make room, {_in_words(cut)}.", *offers, Offer("undo", "/undo"))

@@ -43,6 +43,8 @@ class ModelClient:
     async def stream(self, call: Call, objection: Objection | None = None) -> AsyncGenerator[Progress, None]:
         """Make a call. However it ends, it is recorded; a failure is then raised."""
         setup, log, reply = call.setup, self._owner.log, ReplyBuilder()
+        if call.purpose != "extract":  # Nobody waits for that either.
+            await self._owner.make_way()
         model = await self._session.connect(setup.model)
         options = Options(setup.think, setup.temperature, setup.reply_tokens, log.name, self._compact)
         # A request that plainly fits does not wait for the token table.

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ctxchat.chat import detection, prefix, server_compaction
-from ctxchat.chat.host import Offer
 from ctxchat.chat.project import with_project
 from ctxchat.chat.session import Session
 from ctxchat.chat.summariser import Summariser
@@ -80,8 +79,12 @@ def _failures(session: Session, plan: Plan) -> int:
     )
 
 
-async def cut_or_extract(session: Session, plan: Plan) -> None:
-    """A cut that must happen, whatever the model does."""
+def asks_model(session: Session, plan: Plan) -> bool:
+    return model_summarises(session) and _failures(session, plan) < MOST_FAILURES
+
+
+async def cut_or_extract(session: Session, plan: Plan, ready: Summary | CtxchatError | None = None) -> None:
+    """A cut that must happen, whatever the model does. `ready` is what came of asking it beforehand."""
     if plan.kind not in ("compaction", "reset"):
         await apply(session, plan)
         return
@@ -89,9 +92,11 @@ async def cut_or_extract(session: Session, plan: Plan) -> None:
     if not cuts.freed(session.state, plan, session.budget):
         await apply(session, plan)  # nothing goes but the first request, which the head keeps
         return
-    if model_summarises(session) and _failures(session, plan) < MOST_FAILURES:
+    if ready or asks_model(session, plan):
         try:
-            summary = await written(session, plan)
+            if isinstance(ready, CtxchatError):
+                raise ready
+            summary = ready or await written(session, plan)
         except CtxchatError as error:
             # The reply would fail in the same way, and the chat would have been cut for nothing.
             if (
@@ -105,7 +110,7 @@ async def cut_or_extract(session: Session, plan: Plan) -> None:
                     f" After {MOST_FAILURES} failures in a row the model is no longer asked; /compact tries"
                     " it again."
                 )
-            session.notice(text, Offer("undo the cut", "/undo"), warning=True)
+            session.notice(text, warning=True)
     await apply(session, plan, summary or extracted(session, plan))
 
 

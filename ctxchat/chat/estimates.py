@@ -85,12 +85,12 @@ def _asking(state: State, draft: str = "", files: Sequence[Attachment] = ()) -> 
 
 
 def _in_words(plan: Plan) -> str:
-    if plan.entries:
-        verb = "summarise" if plan.kind == "compaction" else "drop"
-        what = f"{verb} {labels.messages(plan.entries[0].number, plan.entries[-1].number)}"
-    else:
-        what = f"replace {counted(len(plan.stubs), 'tool result')} with a short note"
-    return f"Sending will {what}."
+    if not plan.entries:
+        return f"Sending will replace {counted(len(plan.stubs), 'tool result')} with a short note."
+    messages = labels.messages(plan.entries[0].number, plan.entries[-1].number)
+    return (
+        f"A summary is due for {messages}." if plan.kind == "compaction" else f"Sending will drop {messages}."
+    )
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ class ChatOptions:
     save: bool = True
     reads_project: bool = True
     reads_mentions: bool = True
+    writes_ahead: bool = False
 
     @classmethod
     def from_arguments(
@@ -155,6 +156,7 @@ def open_session(services: Services, options: ChatOptions, host: Host) -> Sessio
         bool(helper and values.get("helper_summarises")),
         options.reads_project,
         options.reads_mentions,
+        options.writes_ahead,
         (*configured, *given),
         values.get("system") or "",
     )

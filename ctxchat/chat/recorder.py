@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from ctxchat.chat.host import RequestUpdated
-from ctxchat.chat.session import Session
+from ctxchat.chat.session import Session, writing_ahead
 from ctxchat.context import tokens
 from ctxchat.context.assemble import assemble
 from ctxchat.context.cache import forecast
@@ -16,6 +16,8 @@ from ctxchat.conversation.state import State
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.providers.prices import cost_of
 from ctxchat.store.requests import Address
+
+WRITTEN_AHEAD = "Written ahead of its cut, while you read"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Call:
     @property
     def working_set(self) -> WorkingSet:
         return assemble(self.content) if isinstance(self.content, State) else self.content
+
+
+def is_awaited(record: RequestRecord) -> bool:
+    """False for a call made in the background."""
+    return record.purpose != "extract" and record.remark != WRITTEN_AHEAD
 
 
 class Recorder:
@@ -56,7 +63,7 @@ class Recorder:
             self._forecast(),
             call.setup.think,
             digest=digest,
-            remark=call.remark,
+            remark=WRITTEN_AHEAD if writing_ahead.get() else call.remark,
         )
         self._log.requests.add(self.record, self._sent, body, address, self._log.leaf)
         self._session.notify(RequestUpdated(self.record))

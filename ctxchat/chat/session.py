@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Coroutine, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ctxchat.chat.host import Host, Notice, Offer, SessionChanged, SessionSwitched, StatusChanged, Update
 from ctxchat.chat.services import Services
 from ctxchat.context.budget import Budget, budget_for
+from ctxchat.context.cuts import Plan
+from ctxchat.conversation.cut import Summary
 from ctxchat.conversation.events import Event, RuleChanged, SetupChanged
 from ctxchat.conversation.message import Attachment
 from ctxchat.conversation.model import ModelChoice, ModelProfile
@@ -15,6 +18,7 @@ from ctxchat.conversation.request import RequestRecord
 from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State
+from ctxchat.errors import CtxchatError
 from ctxchat.providers.catalogue import storable_choice
 from ctxchat.providers.model import Model
 from ctxchat.rules.register import Register
@@ -25,6 +29,8 @@ from ctxchat.store.reader import Reader
 if TYPE_CHECKING:
     from ctxchat.tools.library import Library
 
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class Defaults:
@@ -34,8 +40,21 @@ class Defaults:
     helper_summarises: bool = False
     reads_project: bool = False  # whether AGENTS.md is looked for
     reads_mentions: bool = False  # whether @path attaches a file
+    writes_ahead: bool = False  # whether a summary is written while the user reads, before its cut is due
     rules: tuple[Rule, ...] = ()  # pinned in every new session
     system: str = ""
+
+
+@dataclass(frozen=True)
+class SummaryAhead:
+    """The summary for the next cut, and the state that it is written from."""
+
+    state: State
+    plan: Plan
+    task: asyncio.Task[Summary | CtxchatError]
+
+
+writing_ahead = ContextVar("writing_ahead", default=False)  # true within that task, which nobody waits for
 
 
 class Session:
@@ -60,8 +79,9 @@ class Session:
         self.earlier_models: list[ModelChoice] = []  # their addresses are kept, for a switch back
         self.calls: list[RequestRecord] = []  # those that this process has finished
         self.library: Library | None = parent.library if parent else None
+        self.ahead: SummaryAhead | None = None
         self._noticed: set[str] = set()
-        self._background: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[Any]] = set()
 
     @property
     def state(self) -> State:
@@ -127,13 +147,22 @@ class Session:
             self.notify(Notice(text, "warning" if warning else "info", offers))
 
     def status(self, text: str = "", fraction: float | None = None) -> None:
-        self.notify(StatusChanged(text, fraction))
+        if not writing_ahead.get():
+            self.notify(StatusChanged(text, fraction))
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         """Do something in the background, for as long as this session is open."""
         task = asyncio.create_task(work)
         self._background.add(task)
         task.add_done_callback(self._background.discard)
+        return task
+
+    async def make_way(self) -> None:
+        """End a summary that is being written ahead, since a call may have to queue behind it."""
+        if self.ahead and not self.ahead.task.done() and not writing_ahead.get():
+            task, self.ahead = self.ahead.task, None
+            task.cancel()
+            await asyncio.wait([task])
 
     async def settle(self) -> None:
         """Wait for the background work."""
@@ -146,7 +175,7 @@ class Session:
             task.cancel()
         if log is not self.log:
             self.services.store.release(self.log)
-        self.log, self.library, self._noticed = log, None, set()
+        self.log, self.library, self.ahead, self._noticed = log, None, None, set()
         self.notify(SessionSwitched())
 
     async def aclose(self) -> None:

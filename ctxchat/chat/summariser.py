@@ -8,7 +8,7 @@ from ctxchat.chat import estimates
 from ctxchat.chat.client import ModelClient
 from ctxchat.chat.recorder import Call
 from ctxchat.chat.refusals import learn_window
-from ctxchat.chat.session import Session
+from ctxchat.chat.session import Session, writing_ahead
 from ctxchat.context import cuts, labels, wording
 from ctxchat.context.assemble import assemble, entry_blocks, instruction
 from ctxchat.context.budget import budget_for
@@ -151,7 +151,7 @@ class Summariser:
         )
         if len(chunks) <= _UNASKED_CHUNKS:
             self._session.notice(text)
-        elif not await self._session.host.confirm(text):
+        elif writing_ahead.get() or not await self._session.host.confirm(text):
             raise CtxchatError("declined", "The summary was declined.")
 
     async def _ask(self, working_set: WorkingSet, most: int, *, part: bool = False) -> RequestRecord:

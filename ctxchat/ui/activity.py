@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from ctxchat.chat.host import ReplyEnded, ReplyStreamed, RequestUpdated, SessionChanged, StatusChanged, Update
+from ctxchat.chat.recorder import is_awaited
 from ctxchat.chat.session import Session
 from ctxchat.ui.runner import logged
 
@@ -31,7 +32,7 @@ class Activity:
                 self._status = update
             case ReplyStreamed():
                 self._phase = "Replying" if update.text else "Thinking"
-            case RequestUpdated() if update.record.purpose != "extract" and not self._phase:
+            case RequestUpdated() if is_awaited(update.record) and not self._phase:
                 self._phase = "" if update.done else "Waiting for the model"
             case ReplyEnded():
                 self._phase = ""

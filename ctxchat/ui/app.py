@@ -127,6 +127,7 @@ def build(start: ChatOptions, prompt: str | None = None) -> ChatApp:
     """The app for these flags. What can be refused is raised here, as CtxchatError."""
     with opened(open_services(start)) as services:
         chosen = start.session or start.connection or start.values(services.config).get("model")
+        start = replace(start, writes_ahead=True)
         return ChatApp(lambda host: Chat(open_session(services, start, host)), prompt, first_run=not chosen)
 
 

@@ -12,6 +12,7 @@ from textual.message import Message
 from textual.timer import Timer
 
 from ctxchat.chat.host import RequestUpdated, SessionChanged, SessionSwitched, Update
+from ctxchat.chat.recorder import is_awaited
 from ctxchat.chat.session import SessionView
 from ctxchat.context.budget import CUT_AT
 from ctxchat.conversation.message import Attachment
@@ -158,8 +159,8 @@ class Inspector(Vertical):
     # Following the chat
 
     def _latest(self) -> int | None:
-        """The last chat request, or a call that the chat is waiting for. Nobody waits for an extraction."""
-        waited = [number for number, record in self._flying.items() if record.purpose != "extract"]
+        """The last chat request, or a call that the chat is waiting for."""
+        waited = [number for number, record in self._flying.items() if is_awaited(record)]
         return max(waited, default=None) or self.session.log.requests.last_chat()
 
     def _turn_to(self, wanted: int | None) -> None:

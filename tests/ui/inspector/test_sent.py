@@ -106,7 +106,7 @@ async def test_typing_moves_nothing_and_warns_of_the_cut_that_it_would_bring():
         await steady(lambda: ui.text)
         before = [each.region for each in ui.inspector.children], ui.within(ui.inspector.sent)
         ui.main.composer.paste("castle\n" * 300)  # folded, so that the input keeps its height
-        await ui.sees("! Sending will summarise")
+        await ui.sees("! A summary is due")
         assert (
             [each.region for each in ui.inspector.children],
             ui.within(ui.inspector.sent),
