@@ -140,7 +140,11 @@ class Chat:
             raise outcome.error
         session = self.session
         number = max(record.number for record in outcome.requests if record.purpose == "chat")
-        broken = {session.register[mark.rule].text: mark.reason for mark in outcome.marks if not mark.kept}
+        broken = {
+            session.register[mark.rule].text: mark.reason
+            for mark in outcome.marks
+            if mark.rule and not mark.kept
+        }
         return Reply(outcome.reply or "", session.log.requests.body(number), outcome.finish or "stop", broken)
 
 

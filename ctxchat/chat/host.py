@@ -56,6 +56,13 @@ class ReplyEnded:
 
 
 @dataclass(frozen=True)
+class ReplyMarked:
+    """A judge has marked a reply that had ended before."""
+
+    item: Item
+
+
+@dataclass(frozen=True)
 class RequestUpdated:
     """A request's record: as it is sent, when its usage comes early, and when it is `done`."""
 
@@ -79,7 +86,14 @@ class Notice:
 
 
 Update = (
-    SessionChanged | SessionSwitched | ReplyStreamed | ReplyEnded | RequestUpdated | StatusChanged | Notice
+    SessionChanged
+    | SessionSwitched
+    | ReplyStreamed
+    | ReplyEnded
+    | ReplyMarked
+    | RequestUpdated
+    | StatusChanged
+    | Notice
 )
 
 

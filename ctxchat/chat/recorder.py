@@ -36,7 +36,7 @@ class Call:
 
 def is_awaited(record: RequestRecord) -> bool:
     """False for a call made in the background."""
-    return record.purpose != "extract" and record.remark != WRITTEN_AHEAD
+    return record.purpose not in ("extract", "judge") and record.remark != WRITTEN_AHEAD
 
 
 class Recorder:

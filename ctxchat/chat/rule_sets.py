@@ -58,8 +58,11 @@ def _rule(entry: Any, path: Path) -> Rule:
     guards = [Guard(tools, "ask") for tools in values.get("ask", ())]
     guards += [Guard(tools, "never") for tools in values.get("never", ())]
     enforced = values.get("enforced", False)
-    rule = Rule(0, values["text"], origin="set", checks=checks, enforced=enforced, guards=tuple(guards))
-    if enforced and not checks_of(rule):
+    judged = values.get("judged", False)
+    rule = Rule(
+        0, values["text"], origin="set", checks=checks, judged=judged, enforced=enforced, guards=tuple(guards)
+    )
+    if enforced and not (judged or checks_of(rule)):
         raise CtxchatError(
             "config",
             f'{path}: no check follows from "{one_line(rule.text, 60)}", so it cannot be enforced. '
@@ -113,6 +116,8 @@ def _entry(rule: Rule) -> dict[str, Any]:
     entry: dict[str, Any] = {"text": rule.text}
     if rule.checks is not None:
         entry["checks"] = [f"{check.kind} {check.argument}".strip() for check in rule.checks]
+    if rule.judged:
+        entry["judged"] = True
     if rule.enforced:
         entry["enforced"] = True
     for guard in rule.guards:

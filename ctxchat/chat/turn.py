@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ctxchat.chat import blame, budgeting, detection, prefix, refusals, subagent, titles, unanswered
+from ctxchat.chat import blame, budgeting, detection, judging, prefix, refusals, subagent, titles, unanswered
 from ctxchat.chat.host import Finish, Offer, Outcome, ReplyStreamed
 from ctxchat.chat.replies import stream_reply, warn_about
 from ctxchat.chat.session import Session
@@ -86,7 +86,7 @@ async def run(session: Session, remark: str = "") -> Turn:
         async with aclosing(_rounds(session, remark)) as rounds:
             async for event in rounds:
                 yield event
-        reply = session.state.entries[-1].message
+        reply = session.log.message(session.state.entries[-1].number)[1]
         warn_about(session, reply)
         outcome = Outcome(reply.text, marks=reply.marks, finish=_FINISHES.get(reply.ending, "stop"))
     except CtxchatError as error:
@@ -130,7 +130,7 @@ async def _rounds(session: Session, remark: str) -> AsyncGenerator[ReplyStreamed
             raise CtxchatError("tool_rounds", text)
         if reply.calls:
             await calls.run_calls(session, reply, partial(delegate, session))
-        elif _enforce(session, reply, retries):
+        elif _enforce(session, replace(reply, marks=await judging.review(session, reply)), retries):
             retries += 1
         else:
             return

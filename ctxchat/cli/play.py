@@ -56,6 +56,8 @@ def play(file: Path, as_json: bool, **options: Any) -> None:
             seen = len(chat.session.calls)
             await chat.session.settle()
             outcome.requests += chat.session.calls[seen:]
+            if outcome.finish:  # A judge may have marked the reply meanwhile.
+                outcome.marks = next(chat.view.log.messages(backwards=True)).marks
             failed |= outcome.error is not None
             if as_json:
                 output.write_json(_as_json(chat, line, outcome))
@@ -94,6 +96,7 @@ def _unpacked(line: str, place: str) -> str:
 
 def _as_json(chat: Chat, line: str, outcome: Outcome) -> dict[str, Any]:
     verdicts = {mark.rule: "kept" if mark.kept else "broken" for mark in outcome.marks}
+    judges = {mark.rule: {"judge": mark.judge} for mark in outcome.marks if mark.judge}
     return {
         "input": line,
         "session": chat.view.log.name,
@@ -117,6 +120,7 @@ def _as_json(chat: Chat, line: str, outcome: Outcome) -> dict[str, Any]:
         ],
         "rules": [
             {"id": rule.id, "text": rule.text, "state": rule.status, "verdict": verdicts.get(rule.id)}
+            | judges.get(rule.id, {})
             for rule in chat.view.state.active
         ],
     }

@@ -12,12 +12,17 @@ from ctxchat.text import one_line, storable
 @click.argument("session", shell_complete=session_names)
 @click.argument("text")
 @click.option("--request", type=int, metavar="N", help="By default the last chat request.")
+@click.option(
+    "--judge", is_flag=True, help="Ask a model whether the reply kept a rule that code cannot check."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict and its evidence as JSON.")
-def why(session: str, text: str, request: int | None, as_json: bool) -> None:
-    """Say what became of a rule or phrase."""
+def why(session: str, text: str, request: int | None, judge: bool, as_json: bool) -> None:
+    """Say what became of a rule or phrase. TEXT may be in your own words."""
     from ctxchat.chat.why import story
     from ctxchat.chat.why.diagnosis import diagnose
 
+    if judge:
+        _judge(session, storable(text), request)
     with open_store() as store:
         reader = store.read(session)
         found = diagnose(reader, storable(text), request)
@@ -28,3 +33,17 @@ def why(session: str, text: str, request: int | None, as_json: bool) -> None:
         if cures := story.cures(found, reader.state):
             output.write(f"In `ctxchat -r {reader.name}` you can:\n")
             output.write("".join(f"  {each.label}: {one_line(each.command, 200)}\n" for each in cures))
+
+
+def _judge(session: str, text: str, request: int | None) -> None:
+    from ctxchat.chat.api import Chat
+    from ctxchat.chat.opening import ChatOptions
+    from ctxchat.chat.why.diagnosis import diagnose
+    from ctxchat.chat.why.inquiry import judged
+    from ctxchat.cli.headless import run_chat
+
+    async def work(chat: Chat) -> int:
+        await judged(chat.session, [diagnose(chat.session.log, text, request)])
+        return 0
+
+    run_chat(ChatOptions(session=session), work)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.model import Cost
+from ctxchat.conversation.rule import CheckResult
 from ctxchat.conversation.working_set import Block
-from ctxchat.text import counted
+from ctxchat.text import counted, one_line
 
 SPEAKERS = {"user": "you", "assistant": "model", "tool": "tool"}
 NOT_REPORTED = "not reported"
@@ -53,8 +54,15 @@ def block_label(block: Block) -> str:
 
 def kept(reply: Message) -> str:
     """The mark of a reply that broke no check. It claims no more rules than were checked."""
-    checked = len(reply.marks)
+    checked = sum(not mark.judge for mark in reply.marks)
     return f"✓ {checked} of {checked + reply.unchecked} rules checked" if reply.unchecked else "✓"
+
+
+def breach(mark: CheckResult) -> str:
+    """Which rule a reply broke and how. An opinion names its model."""
+    rule = f"rule {mark.rule}" if mark.rule else "something you said"
+    judged = f", as judged by {mark.judge}" if mark.judge else ""
+    return f"{rule}{judged}{mark.reason and ': '}{one_line(mark.reason, 400)}"
 
 
 def block_body(block: Block) -> str:

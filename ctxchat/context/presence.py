@@ -1,19 +1,19 @@
 """Whether a phrase is in a working set, word for word or only in spirit."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from ctxchat.conversation.working_set import Block, WorkingSet
+from ctxchat.rules.phrasing import NEGATION, Phrases, fold
 from ctxchat.rules.sentences import sentences
 from ctxchat.text import squeezed
 
-_ALIKE = 0.6  # the share of a phrase's telling words that a rewording keeps
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
-_COMMON_WORDS = """a about all also always am an and any are as at be by can do does don every for from go has
-have i if in is it its m make me must my never no not now of on or our please s should so sure t that the
-their them they this to us use user want was we when will with would you your"""
-_COMMON = frozenset(_COMMON_WORDS.split())
+_ALIKE = 0.4  # the likeness from which a sentence is taken for a rewording
+# A summary that only names the subject of a ban has lost the ban.
+_RESTRICTS = Phrases(r"""
+    must; should; only; prefer\w*; want\w*; avoid\w*; dislikes?; allerg\w+; free; prohibi\w+; exclud\w+
+    rather; cannot; doesnt; wont; alerg\w+; deben?; doit; doivent; soll\w*; нельзя; аллерг\w+; 过敏
+""")
 
 
 @dataclass(frozen=True)
@@ -30,27 +30,31 @@ def block_text(block: Block) -> str:
     return "\n".join((block.text, *parts))
 
 
-def stems(text: str) -> set[str]:
-    """The telling words, cut short so that their forms match."""
-    return {word.removesuffix("s")[:5] for word in _WORD.findall(text.casefold()) if word not in _COMMON}
-
-
-def overlap(wanted: set[str], text: str) -> float:
-    return len(wanted & stems(text)) / len(wanted) if wanted else 0.0
-
-
 def find(text: str, working_set: WorkingSet) -> Presence:
     phrase, blocks = squeezed(text), working_set.blocks
     if holding := tuple(i for i, block in enumerate(blocks) if phrase in squeezed(block_text(block))):
         return Presence("sent", blocks=holding)
     if any(block.author == "hidden" for block in blocks):
         return Presence("hidden")
-    wanted = stems(text)
+    # An extract rewords nothing.
+    summaries = [
+        (i, block) for i, block in enumerate(blocks) if block.kind == "summary" and block.author != "extract"
+    ]
+    if not summaries:
+        return Presence("absent")
+    from ctxchat.rules.likeness import Likeness, telling_words  # NumPy is slow to load.
+
+    likeness = Likeness(telling_words(text))
+    forbids = NEGATION.found_in(fold(text))
+
+    def nearness(sentence: str) -> float:
+        restricts = any(phrases.found_in(fold(sentence)) for phrases in (NEGATION, _RESTRICTS))
+        return likeness.holds(sentence) * (0.6 if forbids and not restricts else 1)
+
     score, sentence, index = max(
         (
-            (overlap(wanted, block.text[start:end]), block.text[start:end], index)
-            for index, block in enumerate(blocks)
-            if block.kind == "summary" and block.author != "extract"  # an extract rewords nothing
+            (nearness(block.text[start:end]), block.text[start:end], index)
+            for index, block in summaries
             for start, end in sentences(block.text)[1:]  # after its heading
         ),
         default=(0.0, "", 0),

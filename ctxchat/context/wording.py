@@ -1,6 +1,7 @@
 """The words that ctxchat itself puts in a request."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from ctxchat.conversation.cut import Author, PromptLine, PromptLineKind, Summary
 from ctxchat.conversation.message import Document, Image
@@ -35,7 +36,10 @@ _SUMMARIES: dict[Author, str] = {
 
 def lines(kind: PromptLineKind, group: Sequence[PromptLine]) -> str:
     heading, form = _LINES[kind]
-    return "\n".join((heading, *(form.format(text=line.text) for line in group)))
+    texts = [line.text for line in group]
+    if kind == "carried":  # The sentences of one message are read together.
+        texts = [" ".join(line.text for line in said) for _, said in groupby(group, lambda line: line.id)]
+    return "\n".join((heading, *(form.format(text=text) for text in texts)))
 
 
 def summary(made: Summary) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ctxchat.conversation.cut import Cut, Entry, Head, PromptLine
 from ctxchat.conversation.message import Message
-from ctxchat.conversation.rule import Rule
+from ctxchat.conversation.rule import CheckResult, Rule
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.stored import Words
 
@@ -28,6 +28,15 @@ class RuleChanged:
     """A rule was added or changed."""
 
     rule: Rule
+
+
+@dataclass(frozen=True)
+class ReplyJudged:
+    """A model gave its verdict on a reply."""
+
+    message: int
+    rule: Words  # The mark has no rule's number if these words are not in the register.
+    mark: CheckResult
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ Event = (
     MessageAdded
     | AddendaAttached
     | RuleChanged
+    | ReplyJudged
     | NoteChanged
     | KeepChanged
     | Cut

@@ -36,6 +36,7 @@ class Rule:
     source: int | None = None  # the message that it was found in
     confidence: float = 1.0
     checks: tuple[Check, ...] | None = None  # None: derive them from the text
+    judged: bool = False  # a model judges each reply that its checks leave open
     enforced: bool = False
     guards: tuple[Guard, ...] = ()
     challenge: Words = ""  # later words that put it in doubt, until the user says whether it holds
@@ -53,7 +54,7 @@ class Rule:
     @property
     def is_own(self) -> bool:
         """Whether the user has pinned it or set it up, so that no reading of a message may remove it."""
-        return not self.is_detected or self.enforced or bool(self.guards)
+        return not self.is_detected or self.judged or self.enforced or bool(self.guards)
 
     def settled(self, status: Status) -> "Rule":
         """The rule in a state that the user has chosen, which answers any challenge."""
@@ -69,6 +70,7 @@ class CheckResult:
     kept: bool
     reason: Words = ""  # for a breach: "212 words, over 50"
     span: tuple[int, int] | None = None  # the offending characters of the reply
+    judge: str = ""  # the model whose opinion this is; "" for a check in code
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ctxchat.conversation.events import (
     KeepChanged,
     MessageAdded,
     NoteChanged,
+    ReplyJudged,
     RuleChanged,
     SetupChanged,
 )
@@ -78,6 +79,8 @@ def step(state: State, event: Event) -> State:
         case RuleChanged():
             others = (rule for rule in state.rules if rule.id != event.rule.id)
             return replace(state, rules=tuple(sorted((*others, event.rule), key=lambda rule: rule.id)))
+        case ReplyJudged():
+            return replace(state, records=_marked(state.records, event.mark)) if event.mark.rule else state
         case NoteChanged():
             notes = [note for note in state.notes if note.id != event.id]
             notes += [PromptLine("note", event.id, event.text)] if event.text else []

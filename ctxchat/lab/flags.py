@@ -15,7 +15,7 @@ from ctxchat.text import storable
 if TYPE_CHECKING:
     from ctxchat.lab.plan import LabJob
 
-_ITEMS = ("trials", "turns", "lengths", "conditions", "rule", "checks", "against")
+_ITEMS = ("trials", "turns", "lengths", "conditions", "rule", "checks", "against", "cases")
 _RUN = ("seed", "jobs", "max_cost", "min_half_life", "yes", "fresh")
 
 
@@ -56,6 +56,7 @@ def options() -> list[click.Parameter]:
         option("--rule", metavar="TEXT", help="drift: a rule of your own."),
         option("--check", "checks", multiple=True, metavar="CHECK", help="drift: how to score it. Repeats."),
         option("--against", multiple=True, metavar="REPLY", help="drift: a reply that breaks it. Repeats."),
+        option("--cases", metavar="FILE", help="judge: labelled cases of your own, as JSON Lines."),
         option("--min-half-life", type=click.IntRange(0), metavar="N", help="drift: fail if it is under N."),
         option("--seed", type=int, default=0, metavar="N", help="Draws the items and their order."),
         option("--jobs", type=click.IntRange(1, 64), metavar="N", help="Trials at a time; 4 by default."),

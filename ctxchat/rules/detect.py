@@ -13,7 +13,7 @@ from ctxchat.rules.phrasing import fold
 from ctxchat.rules.sentences import trimmed
 
 if TYPE_CHECKING:  # NumPy is slow to load, and a greeting or a plain question does without it.
-    from ctxchat.rules.network import Reading
+    from ctxchat.rules.network import SentenceReading
 
 Tier = Literal["pinned", "suggested", "carried"]
 _TIERS: tuple[Tier, ...] = ("carried", "suggested", "pinned")
@@ -112,7 +112,11 @@ def _setting(sentences: list[Sentence], folded: list[str]) -> _Setting:
 
 
 def _worth(
-    sentence: Sentence, words: str, reading: "Reading", around: "list[Reading]", setting: _Setting
+    sentence: Sentence,
+    words: str,
+    reading: "SentenceReading",
+    around: "list[SentenceReading]",
+    setting: _Setting,
 ) -> float:
     """A sentence that would be a rule by itself, or stands beside one, may well be one after all."""
     score = max(reading.score, 0.6 * reading.alone, 0.3 * max(each.score for each in around))
@@ -129,7 +133,9 @@ def _worded_as_rule(words: str) -> bool:
     )
 
 
-def _tier(sentence: Sentence, words: str, reading: "Reading", heading: str, setting: _Setting) -> Tier:
+def _tier(
+    sentence: Sentence, words: str, reading: "SentenceReading", heading: str, setting: _Setting
+) -> Tier:
     """`words` are those of the rule in the sentence, and `heading` those above its list."""
     if _is_no_rule(words):
         return "carried"
@@ -190,7 +196,7 @@ def _is_no_rule(words: str) -> bool:
     return leads_in or phrasing.ONCE.found_in(words) or phrasing.reads_as_retraction(words)
 
 
-def _extent(text: str, reading: "Reading") -> tuple[int, int]:
+def _extent(text: str, reading: "SentenceReading") -> tuple[int, int]:
     """The part of a sentence that is its rule, without a task or a question at either end."""
     joints = [] if "\n" in text else list(_JOINT.finditer(text))
     edges = [(0, 0), *(joint.span() for joint in joints), (len(text), len(text))]

@@ -23,7 +23,7 @@ _BATCH = 200  # sentences, which bounds the memory that a long message takes
 Array = NDArray[np.float32]
 
 
-class Reading(NamedTuple):
+class SentenceReading(NamedTuple):
     """What the network makes of a sentence."""
 
     score: float  # the chance that it holds a rule, given the sentences around it
@@ -61,7 +61,7 @@ class Network:
                 name: stored[name].astype(np.float32) for name in stored if name.endswith(("weight", "bias"))
             }
 
-    def read(self, sentences: Sequence[Sentence]) -> Iterator[Reading]:
+    def read(self, sentences: Sequence[Sentence]) -> Iterator[SentenceReading]:
         starts = range(0, len(sentences), _BATCH)
         # Waking more threads for sums this small takes longer than the sums.
         with self._threads.limit(limits=1, user_api="blas"):
@@ -76,7 +76,7 @@ class Network:
         words = (each for _, batch in encoded for each in batch)
         for verdict, lone, each in zip(verdicts, lone_verdicts, words, strict=True):
             category = CATEGORIES[lone[1:].argmax()]
-            yield Reading(float(verdict[0]), float(lone[0]), category, *each)
+            yield SentenceReading(float(verdict[0]), float(lone[0]), category, *each)
 
     def _verdicts(self, summaries: Array) -> Array:
         odds = self._layer("verdict", _relu(self._layer("context", summaries.reshape(len(summaries), -1))))

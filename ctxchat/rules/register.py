@@ -34,14 +34,15 @@ class Register:
                 origin=rule.origin,
                 enforced=old.enforced or rule.enforced,
                 checks=old.checks if rule.checks is None else rule.checks,
+                judged=old.judged or rule.judged,
                 guards=rule.guards or old.guards,
             )
         else:
             rule = replace(rule, id=self.next_id, text=text)
-        if rule.enforced and not checks_of(rule):
+        if rule.enforced and not (rule.judged or checks_of(rule)):
             raise UsageError(
                 f'No check follows from "{one_line(rule.text, 60)}", so it cannot be enforced. '
-                "Word it more plainly, or pin it and set one with /rules check."
+                "Word it more plainly, or pin it and have a model judge it: /rules check N judge."
             )
         return rule
 

@@ -145,6 +145,7 @@ PRICE = _table(
 RULE = _table(
     Setting("text", text, None, "the rule, word for word"),
     Setting("checks", texts, None, "checks as `/rules check` takes them; derived from the text when unset"),
+    Setting("judged", switch, False, "have a model judge each reply that the checks leave open"),
     Setting("enforced", switch, False, "ask again for a reply that breaks it"),
     Setting("ask", texts, (), "tools that always wait for approval, as globs"),
     Setting("never", texts, (), "tools that are never run, as globs"),

@@ -20,6 +20,7 @@ from ctxchat.conversation.events import (
     KeepChanged,
     MessageAdded,
     NoteChanged,
+    ReplyJudged,
     RuleChanged,
     SetupChanged,
 )
@@ -41,6 +42,7 @@ EVENTS: dict[str, type[Event]] = {
     "said": MessageAdded,
     "rode": AddendaAttached,
     "ruled": RuleChanged,
+    "judged": ReplyJudged,
     "noted": NoteChanged,
     "kept": KeepChanged,
     "cut": Cut,
@@ -54,6 +56,7 @@ STORED_NAMES: dict[type, str] = {
     MessageAdded: "message stub",
     AddendaAttached: "message riders=addenda",
     RuleChanged: "rule",
+    ReplyJudged: "message rule mark",
     NoteChanged: "id text",
     KeepChanged: "message kept",
     Cut: "kind removed offloaded head folds summary tokens_before tokens_after lost number",
@@ -68,10 +71,12 @@ STORED_NAMES: dict[type, str] = {
     ToolCall: "id name arguments extra",
     Reasoning: "model text opaque plain",
     ToolSpec: "name description schema",
-    Rule: "id text status origin category source confidence checks enforced guards challenge changed_by",
+    Rule: (
+        "id text status origin category source confidence checks judged enforced guards challenge changed_by"
+    ),
     Check: "kind argument",
     Guard: "tools action",
-    CheckResult: "rule kept reason span",
+    CheckResult: "rule kept reason span judge",
     RuleRecord: "rule kept broken recent",
     PromptLine: "kind id text score",
     Summary: "text first last author request compaction",

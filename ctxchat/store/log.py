@@ -6,7 +6,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import CutReversed, Event, MessageAdded, NoteChanged, RuleChanged
+from ctxchat.conversation.events import (
+    CutReversed,
+    Event,
+    MessageAdded,
+    NoteChanged,
+    ReplyJudged,
+    RuleChanged,
+)
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.state import step
 from ctxchat.store import codec, index
@@ -160,6 +167,8 @@ def _number(event: Event) -> int | None:
             return event.message.number
         case RuleChanged():
             return event.rule.id
+        case ReplyJudged():
+            return event.message
         case NoteChanged():
             return event.id
         case Cut():

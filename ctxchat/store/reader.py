@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctxchat.conversation.cut import Cut
-from ctxchat.conversation.events import CutReversed, Event, Item, MessageAdded, SetupChanged
+from ctxchat.conversation.events import CutReversed, Event, Item, MessageAdded, ReplyJudged, SetupChanged
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.setup import Setup
 from ctxchat.conversation.state import State, replay
@@ -133,9 +133,21 @@ class Reader:
     def _item(self, key: int, position: int, kind: str, data: str, time: float) -> Item:
         event = self._event(kind, data)
         assert isinstance(event, MessageAdded | Cut | CutReversed)
-        return Item(
-            position, key - self.base, event.message if isinstance(event, MessageAdded) else event, time
-        )
+        value = self._with_verdicts(event.message) if isinstance(event, MessageAdded) else event
+        return Item(position, key - self.base, value, time)
+
+    def verdicts(self, reply: int) -> list[ReplyJudged]:
+        """What judges have said of a reply on this branch, oldest first."""
+        query = "SELECT key, data FROM events WHERE session = ? AND kind = 'judged' AND number = ? AND live"
+        return [self.texts.load(ReplyJudged, data) for _, data in sorted(self.db.rows(query, self.id, reply))]
+
+    def _with_verdicts(self, message: Message) -> Message:
+        """A reply with its judges' marks, on the rules for which no check gave one."""
+        if message.role != "assistant" or not (verdicts := self.verdicts(message.number)):
+            return message
+        checked = {mark.rule for mark in message.marks}
+        latest = {each.rule: each.mark for each in verdicts if each.mark.rule not in checked}
+        return replace(message, marks=(*message.marks, *latest.values()))
 
     # Cuts
 
@@ -164,6 +176,15 @@ class Reader:
         query = "SELECT key, data FROM events WHERE key > ? AND key < ? AND kind = 'configured' ORDER BY key"
         for key, data in self.db.rows(query, self.base, self.base + SPAN):
             yield key - self.base, self.texts.load(SetupChanged, data).setup
+
+    def changes(self) -> Iterator[tuple[int, Event]]:
+        """Each change of settings, rules or notes on any branch, oldest first, with its event."""
+        query = (
+            "SELECT key, kind, data FROM events WHERE key > ? AND key < ? "
+            "AND kind IN ('configured', 'ruled', 'noted') ORDER BY key"
+        )
+        for key, kind, data in self.db.rows(query, self.base, self.base + SPAN):
+            yield key - self.base, self._event(kind, data)
 
     def cut_since(self, event: int) -> bool:
         """Whether the branch has had a cut, or the undoing of one, after this event."""

@@ -179,7 +179,8 @@ async def test_why_tells_a_rewording_a_truncation_and_something_never_said(chats
     assert diagnose(chat.session.log, "Never book hotels near the airport").verdict == "paraphrased"
     assert diagnose(chat.session.log, "Hello").verdict == "truncated"
     found = diagnose(chat.session.log, "no airport hostels")
-    assert found.verdict == "never-said" and "airport" in found.nearest[0].sentence
+    assert (found.match, found.text) == ("meaning", "Never book hotels near the airport.")
+    assert diagnose(chat.session.log, "the wifi password").verdict == "never-said"
 
 
 async def test_why_a_banned_word_is_lost_when_only_the_breaches_still_hold_it(chats, server):
@@ -192,8 +193,7 @@ async def test_why_a_banned_word_is_lost_when_only_the_breaches_still_hold_it(ch
     found = diagnose(chat.session.log, "seafood")
     assert (found.verdict, found.by, found.text, found.back) == ("lost", "drop", ban, False)
     assert diagnose(chat.session.log, "Try the").verdict == "sent"
-    nearest = diagnose(chat.session.log, "no seafood").nearest
-    assert [each.sentence for each in nearest] == [ban, "Try the seafood."]
+    assert diagnose(chat.session.log, "no seafood").text == ban
 
 
 async def test_reminders_take_every_n_as_the_help_words_it(chats):
@@ -210,7 +210,7 @@ async def test_a_replay_finds_the_cures_that_work_and_leaves_the_chat_alone(chat
     await do(chat, RULE, "Fruit?", "Trees?", "Birds?")
     state = chat.session.state
     story = await do(chat, "/why")
-    assert "2 breaking replies in between" in story.output
+    assert "2 earlier replies break it (4, 6)" in story.output
     table = (await do(chat, story.offers[-1].command)).output
     assert "Did better: reminder, breaking replies removed, middle removed." in table
     assert (

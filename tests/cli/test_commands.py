@@ -33,7 +33,7 @@ def test_play_prints_a_line_an_input_and_goes_on_after_an_error(server):
 def test_play_names_the_cures_that_why_offers(server):
     Path("script.txt").write_text("/pin Answer in JSON.\nHello.\n/why\n")
     done = ctxchat("play", "script.txt", *flags(server))
-    assert b"To test the cures: /why --replay" in done.stderr and b"To test" not in done.stdout
+    assert b"To try each fix on this reply: /why --replay" in done.stderr and b"To try" not in done.stdout
 
 
 def test_a_jsonl_script_saved_by_windows_reads_the_same_and_a_bad_line_is_named(server):

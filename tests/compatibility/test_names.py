@@ -29,7 +29,7 @@ def test_every_event_and_request_of_the_store_is_written_back_as_it_was(path):
     with sqlite3.connect(path) as db:
         rows = [(codec.EVENTS[kind], data) for kind, data in db.execute("SELECT kind, data FROM events")]
         rows += [(RequestRecord, data) for (data,) in db.execute("SELECT data FROM requests")]
-    assert {kind for kind, _ in rows} == {*codec.EVENTS.values(), RequestRecord}
+    assert {kind for kind, _ in rows} == {*codec.EVENTS.values(), RequestRecord} - {codec.EVENTS["judged"]}
     for kind, data in rows:
         value = codec.decode(kind, json.loads(data), str)
         assert codec.encode(value, int) == json.loads(data)

@@ -80,7 +80,7 @@ async def test_hostile_text_stays_text_and_nothing_is_fetched(store, tmp_path, b
             await chat.submit(f"/pin {HOSTILE}")
             await say(chat, HOSTILE, MARKDOWN, attachments=files)
             server.queue(Answer(status=400, error=HOSTILE))
-            await chat.send("Fail")
+            await chat.submit("Fail")
             chat.session.log.rename(HOSTILE)
             browser.open(exported(chat.session.log, "html", tmp_path / "a.html"), "#request-1")
     for _ in browser.texts("option"):

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Literal
 
-from ctxchat.chat import budgeting, detection, rule_sets
+from ctxchat.chat import budgeting, detection, judging, rule_sets
 from ctxchat.chat.commands.base import (
     Command,
     CommandResult,
@@ -40,7 +40,7 @@ def _only(session: Session, text: str, usage: str) -> Rule:
 
 
 def _checked(rule: Rule) -> str:
-    return "; ".join(map(describe, checks_of(rule)))
+    return "; ".join((*map(describe, checks_of(rule)), *["a model judges it"] * rule.judged))
 
 
 def _pinned(session: Session, rule: Rule) -> Outcome:
@@ -157,12 +157,16 @@ async def _edit(session: Session, rest: str) -> Outcome:
 
 
 async def _check(session: Session, rest: str) -> str:
-    rule, text = _named(session, rest, "/rules check N [CHECK | none | auto]")
+    rule, text = _named(session, rest, "/rules check N [CHECK | judge | none | auto]")
     if text:
         word, more = first_word(text)
         if text.lower() in ("none", "auto"):
             checks = None if text.lower() == "auto" else ()
-            rule = replace(rule, checks=checks)
+            rule = replace(rule, checks=checks, judged=False)
+        elif text.lower() == "judge":
+            price = await judging.price(session, [rule], "")
+            session.notice(f"After every reply, one call goes to {price}, with the reply's tokens on top.")
+            rule = replace(rule.settled("pinned"), judged=True)
         elif word.lower() == "add" and more:
             rule = replace(rule, checks=(*checks_of(rule), parse_check(more)))
         else:
@@ -173,6 +177,7 @@ async def _check(session: Session, rest: str) -> str:
     if not text:
         lines += ["", f"Set one with /rules check {rule.id} [add] CHECK. A reply keeps the rule if it:"]
         lines += [f"  {f'{kind.name} {kind.argument}':<26}  {kind.help}" for kind in KINDS]
+        lines += ["", f"/rules check {rule.id} judge has a model judge each reply instead."]
     return "\n".join(lines)
 
 
@@ -262,7 +267,7 @@ ACTIONS: dict[str, tuple[Run, str, str]] = {  # each with its arguments and help
     "dismiss": (_dismiss, "N", "take a rule out of the register"),
     "edit": (_edit, "N [TEXT]", "reword a rule"),
     "replace": (_replace, "OLD NEW", "revoke one rule in favour of another"),
-    "check": (_check, "N [[add] CHECK | none | auto]", "show or set how replies are checked"),
+    "check": (_check, "N [[add] CHECK | judge | none | auto]", "show or set how replies are checked"),
     "bind": (_bind, "N ask|never TOOL… | N off", "make tools ask first, or never run"),
     "scan": (_scan, "", "have a model read the whole chat for rules"),
     "save": (_save, "NAME", "save the pinned rules as a set"),
@@ -295,7 +300,7 @@ def _arguments(session: Session, before: list[str], typed: str) -> Options:
     if before[0] in ("save", "load"):
         return ((name, "") for name in rule_sets.rule_set_names())
     if before[0] == "check" and len(before) == 2:
-        return ((kind.name, kind.help) for kind in KINDS)
+        return (("judge", "a model judges each reply"), *((kind.name, kind.help) for kind in KINDS))
     if before[0] == "bind" and len(before) == 2:
         return (("ask", "always wait for approval"), ("never", "never run"), ("off", "unbind"))
     return () if before[0] == "scan" else rule_ids(session, before[1:], typed)

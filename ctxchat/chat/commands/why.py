@@ -1,69 +1,77 @@
-"""/why: what became of a rule, and the replay that tests the answer."""
+"""/why: what became of a rule, a judge's word on it, and the replay that tests the answer."""
 
 from ctxchat.chat.commands.base import Command, flags, is_number, number, unquoted
 from ctxchat.chat.commands.rules import rule_ids
 from ctxchat.chat.host import Offer, Outcome
 from ctxchat.chat.session import Session
-from ctxchat.chat.why import diagnosis, replay, story
-from ctxchat.conversation.message import Message
+from ctxchat.chat.why import inquiry, replay, story
+from ctxchat.chat.why.diagnosis import Diagnosis, diagnose
 from ctxchat.errors import UsageError
-from ctxchat.rules.detect import detect
+from ctxchat.text import counted
 
 _MOST_TRIALS = 50
+_MOST_TOLD = 3
 
 
-def _reply(session: Session, wanted: int | None) -> Message | None:
-    """The reply that is named or that answers the message named; by default the last."""
-    start = session.log.message(wanted)[0].position if wanted else None
-    items = session.log.walk(backwards=True) if start is None else session.log.items(start, start + 16)
-    messages = (item.value for item in items if isinstance(item.value, Message))
-    return next((message for message in messages if message.role == "assistant"), None)
+def _request_behind(session: Session, message: int) -> int | None:
+    """The request of the reply that is named, or that answers the message named."""
+    start = session.log.message(message)[0].position
+    found = (getattr(item.value, "request", None) for item in session.log.items(start, start + 16))
+    return next(filter(None, found), None)
 
 
-def _subjects(session: Session, reply: Message | None) -> list[str]:
-    """With no text given: the rules that a reply broke, or else every rule that was stated."""
-    state = session.state
-    broken = {mark.rule for mark in reply.marks if not mark.kept} if reply else set()
-    rules = [rule for rule in state.rules if rule.id in broken] or state.active
-    if rules:
-        return [rule.text for rule in rules]
-    # A bare chat has no register, so its rules are looked for now.
-    asked = (message for message in session.log.messages() if message.role == "user")
-    return list(
-        dict.fromkeys(
-            found.text for message in asked for found in detect(message.text) if found.tier == "pinned"
+def _overview(found: list[Diagnosis], total: int) -> str:
+    """The rules that something went wrong with, and one line for the rest."""
+    amiss = [each for each in found if each.verdict != "sent"]
+    parts = [story.tell(each) for each in amiss[:_MOST_TOLD]]
+    parts += [f"{counted(len(amiss) - _MOST_TOLD, 'more rule')} fared badly."] * (len(amiss) > _MOST_TOLD)
+    if sent := [each for each in found if each.verdict == "sent"]:
+        kept = [each.mark for each in sent if each.mark]
+        judges = ", ".join(dict.fromkeys(mark.judge for mark in kept if mark.judge))
+        line = f"The model was sent {'the other' if amiss else 'all'} {counted(len(sent), 'rule')}."
+        line += f" The reply keeps {len(kept)}{f', as judged by code and {judges}' * bool(judges)}." * bool(
+            kept
         )
-    )
+        line += f" Not checked: {len(sent) - len(kept)}." * (len(sent) > len(kept))
+        parts.append(line)
+    if total > len(found):
+        parts.append(f"{counted(total - len(found), 'further rule')}: ask with /why N, or in your own words.")
+    return "\n\n".join(parts)
 
 
 async def _why(session: Session, rest: str) -> Outcome:
-    given, text = flags(rest, "replay", "message=", "request=", "trials=")
-    figures = {name: number(value, f"--{name} N") for name, value in given.items() if name != "replay"}
+    given, text = flags(rest, "replay", "judge", "message=", "request=", "trials=")
+    figures = {name: number(given[name], f"--{name} N") for name in given.keys() - {"replay", "judge"}}
     if not 0 < (trials := figures.get("trials", replay.TRIALS)) <= _MOST_TRIALS:
         raise UsageError(f"--trials takes a number from 1 to {_MOST_TRIALS}.")
-    reply = _reply(session, figures.get("message"))
-    request = figures.get("request", reply.request if reply and "message" in figures else None)
+    request = figures.get(
+        "request", _request_behind(session, figures["message"]) if "message" in figures else None
+    )
     rule = session.state.rule(number(text, "")) if is_number(text) else None
-    texts = [rule.text] if rule else [unquoted(text)] if text else _subjects(session, reply)
+    texts = [rule.text] if rule else [unquoted(text)] if text else inquiry.subjects(session.log, request)
     if not texts:
-        raise UsageError("This chat states no rule. Give some words to look for: /why TEXT.")
-    found = [diagnosis.diagnose(session.log, each, request) for each in texts[:12]]
+        raise UsageError("This chat states no rule. Ask in your own words: /why did you forget my budget.")
+    found = [diagnose(session.log, each, request) for each in texts[: inquiry.MOST_TRACED]]
+    if "judge" in given:
+        found = await inquiry.judged(session, found)
     worst = min(found, key=lambda each: (each.verdict == "sent", not each.checked))
     if "replay" in given:
         return Outcome(output=await replay.replay(session, worst, trials))
     offers = story.cures(worst, session.state)
-    if worst.checked and worst.request and worst.verdict not in ("sent", "never-said"):
-        offers += (
-            Offer("try each fix on this reply", f"/why --replay --request {worst.request} -- {worst.text}"),
-        )
-    return Outcome(output="\n\n".join(map(story.tell, found)), offers=offers)
+    if len(found) > 1 and worst.verdict == "sent" and any(each.wants_a_judge for each in found):
+        offers = (Offer("ask a model to judge", f"/why --judge{f' --request {request}' * bool(request)}"),)
+    if replay.can_score(worst) and worst.request and worst.verdict not in ("sent", "never-said"):
+        offers += (Offer("try each fix on this reply", story.again(worst, "--replay")),)
+    return Outcome(
+        output=story.tell(worst) if len(found) == 1 else _overview(found, len(texts)), offers=offers
+    )
 
 
 COMMANDS = (
     Command(
         "why",
-        "[--replay] [TEXT | RULE]",
-        "find out why a rule was forgotten; --replay tries fixes",
+        "[QUESTION]",
+        "find out why a rule was forgotten, in your own words",
         _why,
         rule_ids,
     ),

@@ -1,15 +1,16 @@
 """What became of a rule or phrase, worked out from the record alone."""
 
+import re
 from bisect import bisect_left
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from heapq import nlargest
 from typing import Literal
 
+from ctxchat.chat.why import statements
+from ctxchat.chat.why.statements import Statement, is_question, rules_in, sentence_with
 from ctxchat.context.addenda import with_addenda
-from ctxchat.context.assemble import assemble, lead_blocks
-from ctxchat.context.presence import Presence, find, overlap, stems
+from ctxchat.context.assemble import assemble
+from ctxchat.context.presence import Presence, block_text, find
 from ctxchat.context.register import due
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.events import MessageAdded
@@ -19,50 +20,40 @@ from ctxchat.conversation.state import State, step
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.import_export.formats import records_context
-from ctxchat.rules.checks import checks_of, judge
-from ctxchat.rules.detect import detect
-from ctxchat.rules.sentences import sentences
+from ctxchat.rules.checks import checks_of, fully_checked, judge
 from ctxchat.store.index import searchable
 from ctxchat.store.reader import Reader
-from ctxchat.text import one_line, squeezed
+from ctxchat.text import squeezed
 
 Verdict = Literal["never-said", "unknown", "paraphrased", "lost", "truncated", "ignored", "sent"]
 _BY = {"breach": "drop", "unanswered": "drop", "rejected": "drop", "edit": "compaction", "redact": "drop"}
-_MOST_READ = 20_000  # characters of one message, when looking for the nearest sentences
-
-
-@dataclass(frozen=True)
-class Statement:
-    """Where something was said. `message` is None for a pin, a note or the system prompt."""
-
-    where: str
-    sentence: str
-    message: int | None = None
-    turn: int | None = None
+_NEARER = 0.5  # the score from which a statement is preferred to a question or reply that has the very words
 
 
 @dataclass
 class Diagnosis:
-    text: str
+    text: str  # what was traced
     verdict: Verdict = "never-said"
     request: int | None = None  # None: the working set as it stands, which no request has carried yet
     reconstructed: bool = False  # an import's working set, as the other tool left it
-    said: list[Statement] = field(default_factory=list)
-    nearest: list[Statement] = field(default_factory=list)
+    match: Literal["exact", "meaning"] = "exact"
+    said: list[Statement] = field(default_factory=list)  # the one that counts most comes first
+    nearest: list[Statement] = field(default_factory=list)  # other sentences that may have been meant
     rule: Rule | None = None  # in the register; or with id 0, made from the words
-    checked: bool = False
+    checked: bool = False  # code can tell whether a reply keeps it
     evidence: str = ""  # a summary's rewording, a breach's reason, or why nothing can be told
     # Where it has left the working set
     by: str | None = None
     cut: Cut | None = None
-    cut_turn: int | None = None
+    left_after: int = 0  # the newest message when it left
     undoable: bool = False  # that cut is the last one
-    replaced: bool = False  # the system prompt or project file that had it was changed
+    replaced: bool = False  # the system prompt, project file, pin or note that had it was changed
     back: bool = False  # the next request will carry it again
     # Where it is in the working set
     working_set: WorkingSet = field(default_factory=WorkingSet)
     blocks: tuple[int, ...] = ()
-    reply: int | None = None
+    reply: Message | None = None  # to that working set
+    mark: CheckResult | None = None  # of that reply, from a check or else from a judge
     breaking: tuple[int, ...] = ()  # earlier replies in the working set that break it
 
     @property
@@ -78,22 +69,79 @@ class Diagnosis:
         asked = max((i for i, b in enumerate(blocks) if b.role == "user" and b.kind == "message"), default=0)
         return sum(self.working_set.size(block) for block in blocks[self.blocks[-1] + 1 : asked])
 
+    @property
+    def wants_a_judge(self) -> bool:
+        """Whether a reply followed it that nothing has checked against it."""
+        holds = self.rule and self.rule.status != "revoked"
+        return bool(holds and self.verdict == "sent" and self.reply and not self.mark)
+
 
 def diagnose(session: Reader, text: str, request: int | None = None) -> Diagnosis:
-    """By default of the last chat request; or of the working set now, where a cut has since taken it out."""
+    """Trace a phrase, or the sentence that it means.
+
+    By default in the last chat request; or in the working set now, where a cut has since taken it out.
+    """
     if not squeezed(text):
         raise UsageError("Give the rule or phrase to look for.")
     found = _trace(session, text, request)
-    if found.rule and _only_echoed(found):
-        whole = _trace(session, found.rule.text, request)
-        return whole if whole.said else found
+    if found.said and _states(found.said[0], text):
+        whole = _whole(found)
+        return _meant(session, whole, request) if whole and _only_echoed(found, whole) else found
+    if numbered := re.search(r"(?i)\brule\s*#?([0-9]{1,9})\b", text):
+        if rule := session.state.rule(int(numbered[1])):
+            return _meant(session, rule.text, request)
+        if not found.said:
+            raise CtxchatError("not_found", f"There is no rule {numbered[1]}. /rules lists them.")
+    # Words that fill half of a question or reply were quoted from it.
+    if any(each.where == "tool" or 2 * len(text) > len(each.sentence) > 20 for each in found.said[:1]) and (
+        found.said[0].where != "user" or not re.match(r"(?i)\s*why\b", found.said[0].sentence)
+    ):
+        return found
+    event = session.leaf if request is None else session.requests.event(request)
+    scored = [
+        pair
+        for pair in statements.ranked(session, text, event)
+        if squeezed(text) != squeezed(pair[1].sentence)
+    ]
+    if found.said:
+        scored = [pair for pair in scored if pair[0] >= _NEARER and not is_question(pair[1].sentence)]
+    if scored and scored[0][0] >= statements.NEAR:
+        found = _meant(session, scored[0][1].sentence, request)
+        found.nearest = statements.rivals(scored)
+    elif not found.said:
+        found.nearest = [statement for score, statement in scored[:3] if score >= statements.NEAR * 0.75]
     return found
 
 
-def _only_echoed(found: Diagnosis) -> bool:
-    """Whether the text is a mere word of a rule, left only in replies: "seafood" once its ban is cut."""
-    roles = {found.working_set.blocks[index].role for index in found.blocks}
-    return roles == {"assistant"} and found.checked and not checks_of(Rule(0, found.text))
+def _meant(session: Reader, sentence: str, request: int | None) -> Diagnosis:
+    found = _trace(session, sentence, request)
+    found.match = "meaning"
+    return found
+
+
+def _states(said: Statement, phrase: str) -> bool:
+    """Whether the user stated the words, and did not just ask with them or have them inside a longer word."""
+    if said.where in ("assistant", "tool") or (said.message and is_question(said.sentence)):
+        return False
+    return bool(re.search(f"(?<![A-Za-z]){statements.spelling(phrase)}", said.sentence))
+
+
+def _whole(found: Diagnosis) -> str:
+    """The rule or sentence that the words are a part of."""
+    whole = found.rule.text if found.rule and found.rule.text != found.text else found.said[0].sentence
+    return "" if squeezed(whole) == squeezed(found.text) else whole
+
+
+def _only_echoed(found: Diagnosis, whole: str) -> bool:
+    """Whether the words are left only in questions or, for a rule, in replies: "seafood" after its ban."""
+    of_a_rule = found.rule is not None and bool(found.rule.id or rules_in(whole))
+    blocks = [found.working_set.blocks[index] for index in found.blocks]
+    return bool(blocks) and all(
+        of_a_rule
+        if block.role == "assistant"
+        else block.role == "user" and is_question(sentence_with(block_text(block), found.text))
+        for block in blocks
+    )
 
 
 def _trace(session: Reader, text: str, request: int | None) -> Diagnosis:
@@ -102,7 +150,7 @@ def _trace(session: Reader, text: str, request: int | None) -> Diagnosis:
     last = _diagnose(session, text, session.requests.last_chat())
     if not last.request:
         return last
-    held = find(text, _standing(session.state)).verdict == "sent"
+    held = find(text, standing(session.state)).verdict == "sent"
     cut_since = session.cut_since(session.requests.event(last.request))
     if (last.verdict == "never-said" and held) or (last.blocks and cut_since and not held):
         return _diagnose(session, text, None)
@@ -110,7 +158,7 @@ def _trace(session: Reader, text: str, request: int | None) -> Diagnosis:
     return last
 
 
-def _standing(state: State, reconstructed: bool = False) -> WorkingSet:
+def standing(state: State, reconstructed: bool = False) -> WorkingSet:
     """The working set as it stands, with what the next message must carry."""
     if reconstructed:  # the other tool added no addenda
         return assemble(state)
@@ -122,51 +170,34 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
     event = session.requests.event(request) if request is not None else session.leaf
     state = session.state_at(event)
     reconstructed = bool(session.origin) and not request and not session.requests.last_chat()
-    sent = session.requests.working_set(request) if request else _standing(state, reconstructed)
+    sent = session.requests.working_set(request) if request else standing(state, reconstructed)
     found = Diagnosis(text, request=request, reconstructed=reconstructed, working_set=sent)
     reply, last_said = _read_transcript(session, found, event)
-    found.said += _outside(state, squeezed(text))
-    changed_at = None if found.said else _in_earlier_setup(session, found, event)
+    changed_at = _read_the_rest(session, found, event)
     presence = find(text, sent)
     if not found.said and presence.verdict == "sent":  # such as words that only a summary has
         found.said.append(Statement("the working set", text))
     if not found.said:
-        found.nearest = _nearest(session, text)
         return found
+    # A reply that quotes the user is not the user saying it again, and neither is a question about it.
+    for counts in (lambda said: said.where != "assistant", lambda said: _states(said, text)):
+        found.said = list(filter(counts, found.said)) or found.said
     found.rule = _rule(state, found)
-    found.checked = bool(checks_of(found.rule)) and found.rule.status != "revoked"
+    found.checked = fully_checked(found.rule) and found.rule.status != "revoked"
     if not request and not records_context(session.origin):
         found.verdict, found.evidence = "unknown", "This export does not record what the model was sent."
     elif presence.verdict == "hidden":
         found.verdict, found.evidence = "unknown", "Its message was cut, and the summary is encrypted."
     elif presence.verdict == "sent":
-        _judge(session, found, presence, reply)
+        _check(session, found, presence, reply)
     else:
         found.verdict = "paraphrased" if presence.verdict == "paraphrased" else "lost"
         found.evidence = presence.evidence
-        if changed_at:
+        if changed_at > last_said:
             _find_change(session, found, changed_at)
         else:
             _find_cut(session, found, last_said, event)
     return found
-
-
-def _in_earlier_setup(session: Reader, found: Diagnosis, event: int) -> int | None:
-    """Note where an earlier system prompt or project file had the text. Gives the event that replaced it."""
-    leads, changed_at, held = session.leads_to(event), None, False
-    for at, setup in session.setups():
-        if leads(at):
-            sayings = list(_outside(State(setup), squeezed(found.text)))
-            found.said, changed_at = sayings or found.said, at if held else changed_at
-            held = bool(sayings)
-    return changed_at
-
-
-def _find_change(session: Reader, found: Diagnosis, changed_at: int) -> None:
-    parent = session.parent(changed_at)
-    found.cut = next((cut for at, cut in (*session.cuts(), *session.cuts(undone=True)) if at == parent), None)
-    found.by = _BY.get(found.cut.kind, found.cut.kind) if found.cut else "drop"
-    found.cut_turn, found.replaced = session.state_at(changed_at).turns, True
 
 
 def _read_transcript(session: Reader, found: Diagnosis, event: int) -> tuple[Message | None, int]:
@@ -182,40 +213,36 @@ def _read_transcript(session: Reader, found: Diagnosis, event: int) -> tuple[Mes
         if on_the_way:
             turn += message.role == "user"
             if phrase in squeezed(text := searchable(message)):
-                found.said.append(Statement(message.role, _sentence(text, phrase), message.number, turn))
+                found.said.append(
+                    Statement(message.role, sentence_with(text, found.text), message.number, turn)
+                )
                 last = key - session.base
     return reply, last
 
 
-def _sentence(text: str, phrase: str) -> str:
-    parts = (text[start:end] for start, end in sentences(text[:_MOST_READ]))
-    return one_line(next((part for part in parts if phrase in squeezed(part)), text), 300)
+def _read_the_rest(session: Reader, found: Diagnosis, event: int) -> int:
+    """Note the pins, notes and prompts that have had the text. Gives the event that took it from the last."""
+    phrase, changed_at = squeezed(found.text), 0
+    said: dict[str, Statement] = {}
+    holding = set()
+    for at, where, text in statements.versions(session, event):
+        if phrase in squeezed(text):
+            said[where] = Statement(where, sentence_with(text, found.text))
+            holding.add(where)
+        elif where in holding:
+            holding.remove(where)
+            changed_at = at
+    # Pinning what a message said is not saying it again.
+    typed = any(each.where == "user" and _states(each, found.text) for each in found.said)
+    found.said += [each for each in said.values() if not (typed and each.where.startswith("rule"))]
+    return 0 if holding else changed_at
 
 
-def _outside(state: State, phrase: str) -> Iterator[Statement]:
-    texts = [(f"rule {rule.id}", rule.text) for rule in state.rules if rule.origin in ("typed", "set")]
-    texts += [(f"note {note.id}", note.text) for note in state.notes]
-    texts += [(f"the {block.kind} text", block.text) for block in lead_blocks(state.setup)]
-    return (Statement(where, _sentence(text, phrase)) for where, text in texts if phrase in squeezed(text))
-
-
-def _nearest(session: Reader, text: str) -> list[Statement]:
-    wanted = stems(text)
-
-    def scored() -> Iterator[tuple[float, Statement]]:
-        turn, seen = 0, set()
-        for message in session.messages():
-            turn += message.role == "user"
-            body = message.text[:_MOST_READ]
-            if message.role != "tool" and overlap(wanted, body):
-                for start, end in sentences(body):
-                    if score := overlap(wanted, body[start:end]):
-                        saying = Statement(message.role, one_line(body[start:end], 200), message.number, turn)
-                        if (words := (saying.where, saying.sentence)) not in seen:
-                            seen.add(words)
-                            yield score + 0.1 * (message.role == "user"), saying
-
-    return [saying for _, saying in nlargest(3, scored(), key=lambda pair: pair[0])]
+def _find_change(session: Reader, found: Diagnosis, changed_at: int) -> None:
+    parent = session.parent(changed_at)
+    found.cut = next((cut for at, cut in (*session.cuts(), *session.cuts(undone=True)) if at == parent), None)
+    found.by = _BY.get(found.cut.kind, found.cut.kind) if found.cut else "drop"
+    found.left_after, found.replaced = session.latest_at(changed_at), True
 
 
 def _rule(state: State, found: Diagnosis) -> Rule:
@@ -225,16 +252,10 @@ def _rule(state: State, found: Diagnosis) -> Rule:
     if held:
         rule = max(held, key=lambda rule: (rule.active, -len(rule.text)))
         return rule if checks_of(rule) or rule.checks is not None or not checks_of(own) else own
-    stated = (
-        each.text
-        for saying in found.said
-        if saying.where == "user"
-        for each in detect(saying.sentence)
-        if each.tier != "carried"
-    )
-    return (
-        own if checks_of(own) else next((Rule(0, text) for text in stated if phrase in squeezed(text)), own)
-    )
+    stated = (text for said in found.said[:20] if said.where == "user" for text in rules_in(said.sentence))
+    # A word of a rule can ask for the opposite of the rule: "bullet points" in "no bullet points".
+    whole = next((Rule(0, text) for text in stated if phrase in squeezed(text)), own)
+    return whole if checks_of(whole) or not checks_of(own) else own
 
 
 def mark(rule: Rule, text: str) -> CheckResult | None:
@@ -243,26 +264,32 @@ def mark(rule: Rule, text: str) -> CheckResult | None:
     return None
 
 
-def _judge(session: Reader, found: Diagnosis, presence: Presence, reply: Message | None) -> None:
-    blocks = found.working_set.blocks
+def _check(session: Reader, found: Diagnosis, presence: Presence, reply: Message | None) -> None:
+    blocks, rule = found.working_set.blocks, found.rule
     # A reply that repeats the words is no statement of the rule.
     found.blocks = tuple(i for i in presence.blocks if blocks[i].role != "assistant") or presence.blocks
     found.verdict = "sent"
-    said_at = min((saying.message or 0 for saying in found.said), default=0)
-    if found.checked and found.rule:
+    said_at = min((said.message or 0 for said in found.said), default=0)
+    # With no request behind it, only an imported reply is known to have followed this working set.
+    if reply and (found.request or (session.origin and not reply.request and reply.number > said_at)):
+        whole = reply.ending in ("complete", "length", "refused") and reply.text.strip() and not reply.calls
+        found.reply = reply if whole else None
+    if rule and rule.status != "revoked":
+
+        def marked(number: int, text: str) -> CheckResult | None:
+            judged = (each.mark for each in session.verdicts(number)[::-1] if each.rule == rule.text)
+            return mark(rule, text) or next(judged, None)
+
         found.breaking = tuple(
             block.message
             for block in blocks[found.blocks[0] + 1 :][-400:]
             if block.role == "assistant" and block.message and block.message > said_at and not block.calls
-            if (earlier := mark(found.rule, block.text)) and not earlier.kept
+            if (earlier := marked(block.message, block.text)) and not earlier.kept
         )
-        # With no request behind it, only an imported reply is known to have followed this working set.
-        if reply and (found.request or (session.origin and not reply.request and reply.number > said_at)):
-            whole = reply.ending in ("complete", "length", "refused") and not reply.calls
-            if whole and (verdict := mark(found.rule, reply.text)):
-                found.reply = reply.number
-                if not verdict.kept:
-                    found.verdict, found.evidence = "ignored", verdict.reason
+        found.mark = marked(found.reply.number, found.reply.text) if found.reply else None
+        if found.mark and not found.mark.kept:
+            found.verdict, found.evidence = "ignored", found.mark.reason
+            found.checked = not found.mark.judge
     if found.request and (record := session.requests.record(found.request)).truncated:
         found.verdict = "truncated"
         found.evidence = (
@@ -278,16 +305,16 @@ def _find_cut(session: Reader, found: Diagnosis, last_said: int, event: int) -> 
     cuts = sorted((pair for pair in cuts if last_said < pair[0] and leads(pair[0])), key=lambda pair: pair[0])
 
     def gone(pair: tuple[int, Cut]) -> bool:
-        return find(found.text, _standing(session.state_at(pair[0]), found.reconstructed)).verdict != "sent"
+        return find(found.text, standing(session.state_at(pair[0]), found.reconstructed)).verdict != "sent"
 
     index = bisect_left(cuts, True, key=gone)
     offloaded = found.said[-1].where == "tool"
     if index < len(cuts):
         at, cut = cuts[index]
         before = session.state_at(session.parent(at))
-        if not offloaded or find(found.text, _standing(before, found.reconstructed)).verdict == "sent":
+        if not offloaded or find(found.text, standing(before, found.reconstructed)).verdict == "sent":
             stubbed = any(stub.message == found.said[-1].message for stub in cut.offloaded)
             found.by = "offload" if stubbed else _BY.get(cut.kind, cut.kind)
-            found.cut, found.cut_turn, found.undoable = cut, before.turns, at == newest
+            found.cut, found.left_after, found.undoable = cut, before.latest, at == newest
             return
     found.by = "offload" if offloaded else "drop"

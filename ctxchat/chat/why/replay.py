@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from ctxchat.chat import estimates
+from ctxchat.chat import estimates, judging
 from ctxchat.chat.client import ModelClient
 from ctxchat.chat.recorder import Call
 from ctxchat.chat.session import Session
@@ -80,13 +80,24 @@ def conditions(found: Diagnosis, rule: Rule, setup: Setup, *, thinks: bool) -> l
     return [cures[0], *(each for each in cures[1:] if each.blocks != sent or each.setup != setup)]
 
 
+def can_score(found: Diagnosis) -> bool:
+    return found.checked or bool(found.rule and found.rule.judged)
+
+
+async def _score(session: Session, rule: Rule, asked: str, reply: str) -> CheckResult | None:
+    if (checked := await asyncio.to_thread(mark, rule, reply)) or not (rule.judged and reply.strip()):
+        return checked
+    return await judging.opinion(session, Setup(await judging.the_judge(session)), rule, asked, reply)
+
+
 async def replay(session: Session, found: Diagnosis, trials: int = TRIALS) -> str:
     """The table of results. Its requests go on record; the chat itself does not change."""
     if found.verdict == "never-said" or not found.rule:
         raise UsageError(f'"{one_line(found.text, 60)}" was never said, so there is nothing to replay.')
-    if not found.checked:
+    if not can_score(found):
         raise UsageError(
-            "A replay is scored by the rule's check, and it has none. Set one with /rules check."
+            "A replay is scored by the rule's check, and it has none. Pin the rule, and have a model judge "
+            "it with /rules check N judge."
         )
     if not found.request:
         raise UsageError("No request has followed yet. Send a message, then replay it.")
@@ -99,11 +110,14 @@ async def replay(session: Session, found: Diagnosis, trials: int = TRIALS) -> st
     output = calls * (session.log.requests.record(found.request).usage.output_tokens or _REPLY_GUESS)
     cost = labels.cost(estimates.price(session, session.setup.model, tokens, output=output))
     question = f"The replay makes {counted(calls, 'call')}, with ~{tokens:,} input tokens (cost: {cost})."
-    if not await session.host.confirm(question):
+    judge = await judging.price(session, [found.rule] * calls, "") if found.rule.judged else ""
+    if not await session.host.confirm(question + f" As many more go to the judge, {judge}." * bool(judge)):
         return "Nothing was replayed."
 
     rows = [("condition", "kept", "", "requests")]
     rates = []
+    asked = _split(found.working_set.blocks)[1][-1]
+    asked_text = " ".join(block.text for block in asked if (block.kind, block.role) == ("message", "user"))
     try:
         for index, cure in enumerate(cures):
             marks: list[CheckResult] = []
@@ -113,7 +127,7 @@ async def replay(session: Session, found: Diagnosis, trials: int = TRIALS) -> st
                 call = Call("replay", cure.setup, WorkingSet(cure.blocks), cure.name)
                 try:
                     record = await ModelClient(session).send(call)
-                    marks += filter(None, [await asyncio.to_thread(mark, found.rule, record.answer)])
+                    marks += filter(None, [await _score(session, found.rule, asked_text, record.answer)])
                 except CtxchatError as error:
                     if error.code in _FATAL:
                         raise
@@ -125,7 +139,8 @@ async def replay(session: Session, found: Diagnosis, trials: int = TRIALS) -> st
             rates.append(kept / len(marks) if marks else None)
     finally:
         session.status()
-    heading = f"Request {found.request} again, scored against: {one_line(found.rule.text, 70)}"
+    heading = f"The same question again, scored against: {one_line(found.rule.text, 70)}"
+    heading += f"\nThe judge was {judge.partition(' ')[0]}." * bool(judge)
     return "\n".join((heading, labels.table(rows), _conclusion(cures, rates, trials)))
 
 

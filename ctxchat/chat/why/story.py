@@ -4,95 +4,135 @@ from dataclasses import asdict
 from typing import Any
 
 from ctxchat.chat.host import Offer
-from ctxchat.chat.why.diagnosis import Diagnosis, Statement
+from ctxchat.chat.why.diagnosis import Diagnosis
+from ctxchat.chat.why.statements import Statement
 from ctxchat.context import labels
 from ctxchat.context.turns import numbers, turns, unprotected
 from ctxchat.conversation.state import State
 from ctxchat.rules.checks import checks_of, describe
 from ctxchat.text import counted, one_line
 
-_HEADINGS = {
-    "never-said": "never said",
-    "unknown": "the record cannot tell",
-    "paraphrased": "only a rewording seems left",
-    "lost": "lost",
-    "truncated": "sent, but the server truncated the prompt",
-    "ignored": "sent, and ignored",
-    "sent": "sent",
+_HOW = {
+    "window": "slid out of the window",
+    "prune": "made way for newer ones",
+    "drop": "dropped",
+    "reset": "cleared for a fresh start",
+    "unanswered": "left out for getting no reply",
+    "rejected": "refused by the server",
+    "breach": "taken out for breaking a rule",
+}
+_HELD_IN = {
+    "first": "the first request, which every summary keeps",
+    "summary": "a summary",
+    "carried": "the record of what you said earlier",
+    "rules": "the list of rules",
+    "notes": "the notes",
 }
 
 
-def _place(saying: Statement) -> str:
-    if saying.message is None:
-        return f"in {saying.where}"
-    speaker = {"user": "you", "assistant": "the model"}.get(saying.where, "a tool")
-    return f"by {speaker} at turn {saying.turn} (message {saying.message})"
-
-
-def _first(found: Diagnosis) -> Statement:
-    return min(found.said, key=lambda saying: saying.where in ("assistant", "tool"))
-
-
 def tell(found: Diagnosis) -> str:
-    lines = [f'"{one_line(found.text, 100)}": {_HEADINGS[found.verdict]}']
+    """One sentence that answers the question, and then the evidence."""
     if found.verdict == "never-said":
-        lines.append(
-            f"It is not in the transcript{f' up to request {found.request}' if found.request else ''}."
-        )
-        lines += [f"Nearest, {_place(each)}: {each.sentence}" for each in found.nearest]
-    else:
-        more = f", and {counted(len(found.said) - 1, 'more time')}" if len(found.said) > 1 else ""
-        lines.append(f"Said {_place(_first(found))}{more}: {_first(found).sentence}")
-        lines += (
-            [found.evidence]
-            if found.verdict == "unknown"
-            else _present(found)
-            if found.blocks
-            else _gone(found)
-        )
+        lines = [
+            f"“{one_line(found.text, 100)}” was never said in this chat, in these words or in like ones."
+        ]
+        return "\n  ".join(lines + [f"Nearest, in {_place(each)}: {_quoted(each)}" for each in found.nearest])
+    said = found.said[0]
+    speaker = {"user": "You", "assistant": "The model"}.get(said.where, "A tool")
+    opening = (
+        f"{speaker} said {_quoted(said)} in message {said.message}"
+        if said.message
+        else f"{_quoted(said)} was set in {said.where}"
+    )
+    lines = [f"{opening}; {_fate(found)}."]
+    if again := [each for each in found.said[1:] if each.where == said.where or not each.message]:
+        more = f" and {len(again) - 4:,} more" if len(again) > 4 else ""
+        lines.append(f"It is also in {', '.join(map(_place, again[:4]))}{more}.")
+    lines += (
+        [found.evidence] if found.verdict == "unknown" else _present(found) if found.blocks else _gone(found)
+    )
+    lines += [f"Or did you mean, in {_place(each)}: {_quoted(each)}" for each in found.nearest]
     return "\n  ".join(lines)
 
 
-def _request(found: Diagnosis) -> str:
-    if found.reconstructed:
-        return "the working set reconstructed from the import"
-    return f"request {found.request}" if found.request else "the working set as it stands"
+def _quoted(said: Statement) -> str:
+    return f"“{one_line(said.sentence, 160)}”"
+
+
+def _place(said: Statement) -> str:
+    return f"message {said.message}" if said.message else said.where
+
+
+def _fate(found: Diagnosis) -> str:
+    reply, mark = found.reply, found.mark
+    if found.verdict == "unknown":
+        return "whether the model still had it is unknown"
+    if found.verdict == "truncated":
+        return "it was sent, but the server truncated the prompt, so the model may not have seen it"
+    if not found.blocks:
+        return f"it was {'only paraphrased' if found.verdict == 'paraphrased' else 'lost'} {_when(found)}"
+    if found.rule and found.rule.status == "revoked":
+        return "you took it back, and the model is told so"
+    if reply and mark:
+        did = "kept it" if mark.kept else f"ignored it: {mark.reason}"
+        judged = f", in the judgement of {mark.judge}," if mark.judge else ""
+        return f"it was sent, {'and' if mark.kept else 'but'}{judged} reply {reply.number} {did}"
+    return (
+        "it was sent, so the model still has it"
+        if found.request or found.reconstructed
+        else "it is sent next"
+    )
+
+
+def _when(found: Diagnosis) -> str:
+    cut = found.cut
+    if found.replaced:
+        return f"when that text was changed, after message {found.left_after}"
+    if found.by == "offload":
+        return "when that result was offloaded, to be read again only on request"
+    if not cut:
+        return "when its message was taken out"
+    if not cut.removed or cut.kind == "redact":
+        what = "a summary was rewritten" if cut.kind == "edit" else "room was made"
+        return f"when {what}, after message {found.left_after}"
+    span = labels.span(min(cut.removed), max(cut.removed))
+    how = "summarised" if cut.kind == "compaction" else _HOW.get(cut.kind, "cut")
+    one = len(cut.removed) == 1
+    verb = "" if cut.kind in ("window", "prune") else "was " if one else "were "
+    return f"when {'message' if one else 'messages'} {span} {verb}{how}"
 
 
 def _gone(found: Diagnosis) -> list[str]:
-    if found.replaced:
-        lines = [f"That text was changed at turn {found.cut_turn}, and no longer has it."]
-    elif cut := found.cut:
-        lines = [f"It left at cut {cut.number} ({found.by}), at turn {found.cut_turn}."]
-    else:
-        lines = ["Its result was offloaded as it arrived."] if found.by == "offload" else []
-    lines.append(f"It is not in {_request(found)}.")
+    lines = []
     if found.verdict == "paraphrased":
-        lines.append(f"A guess by word overlap: a summary rewords it as: {found.evidence}")
+        lines.append(f"This sentence of the summary seems to stand for it (a guess): {found.evidence}")
     if found.rule and found.rule.id and found.rule.status != "pinned":
         lines.append(f"It was rule {found.rule.id}, {found.rule.status}, so nothing held it.")
+    if found.reconstructed:
+        lines.append("What the model had is reconstructed from the imported file.")
     return lines + ["The next request carries it again."] * found.back
 
 
 def _present(found: Diagnosis) -> list[str]:
-    block = found.working_set.blocks[found.blocks[-1]]
-    near = f"~{found.distance:,} tokens from the question" if found.distance else "next to the question"
-    lines = [f"It is in {_request(found)} ({labels.block_label(block)}), {found.depth:.0%} deep, {near}."]
+    blocks = found.working_set.blocks
+    block = blocks[found.blocks[-1]]
+    held = _HELD_IN.get(block.kind) or (f"message {block.message}" if block.message else "its instructions")
+    held = held if block.kind in (*_HELD_IN, "message") or not block.message else f"a line added to {held}"
+    later = sum(each.kind == "message" for each in blocks[found.blocks[-1] + 1 :])
+    near = f"{counted(later, 'message')} back" if later else "next to the question"
+    reconstructed = ", as reconstructed from the imported file" * found.reconstructed
+    lines = [f"The model had it in {held}, {near}{reconstructed}."]
     if found.breaking:
         shown = ", ".join(map(str, found.breaking[-8:]))
-        lines.append(
-            f"{counted(len(found.breaking), 'breaking reply', 'breaking replies')} in between: {shown}."
-        )
+        before = counted(len(found.breaking), "earlier reply breaks", "earlier replies break")
+        lines.append(f"{before} it ({shown}), and a model copies its own replies.")
     if found.verdict == "truncated":
         lines.append(f"{found.evidence} Give the server a larger window, or lower /budget.")
-    elif found.verdict == "ignored":
-        lines.append(f"Reply {found.reply} breaks it: {found.evidence}.")
-    elif found.rule and found.rule.status == "revoked":
-        lines.append(f"It is rule {found.rule.id}, revoked, and the model is told so.")
-    elif not found.checked:
-        lines.append("No check follows from these words, so whether it was obeyed is not known.")
-    elif found.reply and found.rule:
-        lines.append(f"Reply {found.reply} keeps it: {'; '.join(map(describe, checks_of(found.rule)))}.")
+    elif found.reply and found.wants_a_judge:
+        cause = "only part of it" if found.rule and checks_of(found.rule) else "no rule of this kind"
+        lines.append(f"Whether reply {found.reply.number} kept it is not checked: code can test {cause}.")
+    elif found.mark and found.mark.kept and found.rule and not found.mark.judge:
+        lines.append(f"Checked in code: {'; '.join(map(describe, checks_of(found.rule)))}.")
     return lines
 
 
@@ -100,6 +140,7 @@ def as_json(found: Diagnosis) -> dict[str, Any]:
     return {
         "verdict": found.verdict,
         "text": found.text,
+        "match": found.match if found.said else None,
         "request": found.request,
         "reconstructed": found.reconstructed,
         "said": [asdict(each) for each in found.said[:100]],
@@ -107,36 +148,51 @@ def as_json(found: Diagnosis) -> dict[str, Any]:
         "by": found.by,
         "cut": found.cut.number if found.cut else None,
         "checked": found.checked,
+        "judge": found.mark.judge or None if found.mark else None,
         "evidence": found.evidence or None,
         "depth": round(found.depth, 3) if found.blocks else None,
         "distance": found.distance if found.blocks else None,
-        "reply": found.reply,
+        "reply": found.reply.number if found.reply and found.mark else None,
         "breaking_replies": list(found.breaking),
         "story": tell(found),
     }
 
 
 def cures(found: Diagnosis, state: State) -> tuple[Offer, ...]:
-    if found.verdict == "sent":
-        return ()
-    rule = state.rule(found.rule.id) if found.rule else None
+    """What can be done next, the likeliest first."""
+    others = [
+        Offer(f"trace “{one_line(each.sentence, 30)}”", f"/why -- {each.sentence}")
+        for each in found.nearest[:2]
+    ]
+    if found.wants_a_judge:
+        return (Offer("ask a model to judge", again(found, "--judge")), *others)
+    if found.verdict in ("sent", "never-said") or not found.rule:
+        return tuple(others)
+    rule = state.rule(found.rule.id)
     pinned = rule is not None and rule.status == "pinned"
-    words = found.rule.text if found.rule else found.text
-    offers = [] if pinned else [Offer("pin it", f"/pin {rule.id if rule else words}")]
+    # The words looked for may be a fragment, and a pinned fragment can lose its "not".
+    words = found.rule.text if found.rule.text != found.text else found.said[0].sentence
+    label = "pin it" if found.blocks else "bring it back, pinned"
+    offers = [] if pinned else [Offer(label, f"/pin {rule.id if rule else words}")]
     if found.cut and not found.back and not found.replaced:
-        message = _first(found).message
         if found.undoable:
             offers.append(Offer("undo the cut", "/undo"))
-        elif message:
-            offers.append(Offer("bring its turn back", f"/undrop {message}"))
+        elif message := found.said[0].message:
+            offers.append(Offer(f"bring message {message} back", f"/undrop {message}"))
     if found.verdict == "ignored":
         if pinned and state.setup.remind != "always":
             offers.append(Offer("remind every turn", "/remind always"))
-        stating = {saying.message for saying in found.said if saying.where == "user"}
-        bad = {*found.breaking, found.reply}
+        stating = {said.message for said in found.said if said.where == "user"}
+        bad = {*found.breaking, found.reply.number if found.reply else 0}
         held = map(numbers, unprotected(state, turns(state.entries)))
         if drop := [str(turn[0]) for turn in held if bad.intersection(turn) and stating.isdisjoint(turn)]:
             offers.append(Offer("drop the breaking turns", f"/drop {' '.join(drop)}"))
         if state.setup.think in ("default", "off"):
             offers.append(Offer("switch thinking on", "/think on"))
-    return tuple(offers)
+    return (*offers, *others)
+
+
+def again(found: Diagnosis, flag: str) -> str:
+    """The command that asks about the same words and reply once more."""
+    request = f" --request {found.request}" if found.request else ""
+    return f"/why {flag}{request} -- {found.text}"

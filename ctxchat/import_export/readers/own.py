@@ -17,6 +17,7 @@ from ctxchat.conversation.events import (
     KeepChanged,
     MessageAdded,
     NoteChanged,
+    ReplyJudged,
     RuleChanged,
     SetupChanged,
 )
@@ -191,7 +192,7 @@ class _Checker:
                 self._newest = self._latest[-1] = message.number
                 self._messages.add(message.number)
                 self._message(message)
-            case AddendaAttached(number) | KeepChanged(number):
+            case AddendaAttached(number) | KeepChanged(number) | ReplyJudged(number):
                 self._known(number)
             case RuleChanged(rule):
                 _need(0 < rule.id < _HIGHEST, "a rule's number is out of range")

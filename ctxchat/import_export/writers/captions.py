@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from ctxchat.context.labels import SPEAKERS, span, spans
+from ctxchat.context.labels import SPEAKERS, breach, span, spans
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.events import CutReversed
 from ctxchat.conversation.message import Ending, Message
@@ -49,7 +49,7 @@ def remarks(message: Message) -> str:
 def breaches(message: Message) -> Iterator[str]:
     for mark in message.marks:
         if not mark.kept:
-            yield f"✗ breaks rule {mark.rule}" + (f": {mark.reason}" if mark.reason else "")
+            yield f"{'?' if mark.judge else '✗'} breaks {breach(mark)}"
 
 
 def divider(event: Cut | CutReversed) -> str:

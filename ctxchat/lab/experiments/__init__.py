@@ -18,6 +18,7 @@ TABLE = {
     "position": "recall of a fact by its depth and the prompt's length",
     "dilution": "what too many examples, and a buried rule, do to a tagger",
     "reset": "whether starting over beats going on",
+    "judge": "how often a model is right about whether a reply kept a rule",
     CUSTOM: "conditions and questions of your own; --template prints a file to edit",
 }
 

@@ -16,6 +16,7 @@ PURPOSES: dict[Purpose, str] = {
     "extract": "rule scan",
     "delegate": "sub-agent",
     "replay": "replay",
+    "judge": "judge",
 }
 _READING = (("←→", "request"), ("v", "view"), ("c", "copy"), ("Esc", "back"))
 _KEYS = {

@@ -65,8 +65,8 @@ class Layout:
             self.parts.append(Remark("■", *_ENDINGS[message.ending]))
         for mark in message.marks:
             if not mark.kept:
-                reason = mark.reason and f": {one_line(mark.reason, 400)}"
-                self.parts.append(Remark("✗", f"rule {mark.rule}{reason}", "error"))
+                glyph, role = ("?", "warning") if mark.judge else ("✗", "error")
+                self.parts.append(Remark(glyph, labels.breach(mark), role))
 
     def _typed(self, text: str) -> None:
         text = text.rstrip("\r\n")
@@ -140,7 +140,10 @@ def _badges(message: Message, status: MessageStatus, live: bool) -> Iterator[Run
             Run(f"◆{rule.id}", ("pinned",)) if rule.status == "pinned" else Run(f"◇{rule.id}", ("suggested",))
         )
     if message.marks and all(mark.kept for mark in message.marks):
-        yield Run(labels.kept(message), ("success",))
+        if not all(mark.judge for mark in message.marks):
+            yield Run(labels.kept(message), ("success",))
+        for judge in dict.fromkeys(mark.judge for mark in message.marks if mark.judge):
+            yield Run(f"✓? says {one_line(judge, 60)}", ("muted",))
     if status.kept:
         yield Run("⚑ kept", ("pinned",))
     if message.planted:

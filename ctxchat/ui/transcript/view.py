@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from textual import events, message
 from textual.timer import Timer
 
-from ctxchat.chat.host import ReplyEnded, ReplyStreamed, SessionChanged, SessionSwitched, Update
+from ctxchat.chat.host import ReplyEnded, ReplyMarked, ReplyStreamed, SessionChanged, SessionSwitched, Update
 from ctxchat.conversation.events import Item
 from ctxchat.conversation.message import Message
 from ctxchat.ui.transcript.gutter import Lens
@@ -59,7 +59,7 @@ class Transcript(Scroller):
         match update:
             case ReplyStreamed():
                 self.stream(update.item)
-            case ReplyEnded():
+            case ReplyEnded() | ReplyMarked():
                 self.changed(update.item)
             case SessionChanged():
                 self.grew()
