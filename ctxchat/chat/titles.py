@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ctxchat.chat.session import Session
-from ctxchat.context.presence import stems
 from ctxchat.conversation.message import Message
 from ctxchat.fences import FENCED_BLOCK
 from ctxchat.rules.sentences import sentences
+from ctxchat.rules.words import telling_words
 from ctxchat.store.log import TITLE_LENGTH, opening_words
 
 _MOST_TURNS = 8
@@ -25,7 +25,7 @@ _LEAD_IN = re.compile(
 _TASK = re.compile(
     r"(?:write|compose|draft|create|make|provide|give me|generate) (?:me )?an? ", re.IGNORECASE
 )
-_SMALL_TALK = stems(
+_SMALL_TALK = telling_words(
     "hi hello hey good morning afternoon evening there again how what thanks thank ok okay yes sure help "
     "need quick question questions something test testing here look doing today claude chatgpt "
     "hola bonjour salut hallo ciao olá oi привет 你好 こんにちは"
@@ -53,7 +53,7 @@ def title_of(message: Message, rules: Sequence[str] = ()) -> str:
         if len(subject) > TITLE_LENGTH and (task := _TASK.match(subject)):
             subject = subject[task.end() :]
         letters = sum(each.isalpha() or each == " " for each in subject)
-        if not is_rule and stems(subject) - _SMALL_TALK and letters > 0.6 * len(subject):
+        if not is_rule and telling_words(subject) - _SMALL_TALK and letters > 0.6 * len(subject):
             if subject != sentence and subject.split()[0].isalpha() and subject.split()[0].islower():
                 subject = subject[0].upper() + subject[1:]
             return opening_words(subject.rstrip(":,") if subject.endswith("..") else subject.rstrip(".:,"))

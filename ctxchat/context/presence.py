@@ -6,6 +6,7 @@ from typing import Literal
 from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.rules.phrasing import NEGATION, Phrases, fold
 from ctxchat.rules.sentences import sentences
+from ctxchat.rules.words import telling_words
 from ctxchat.text import squeezed
 
 _ALIKE = 0.4  # the likeness from which a sentence is taken for a rewording
@@ -42,7 +43,7 @@ def find(text: str, working_set: WorkingSet) -> Presence:
     ]
     if not summaries:
         return Presence("absent")
-    from ctxchat.rules.likeness import Likeness, telling_words  # NumPy is slow to load.
+    from ctxchat.rules.likeness import Likeness  # NumPy is slow to load.
 
     likeness = Likeness(telling_words(text))
     forbids = NEGATION.found_in(fold(text))

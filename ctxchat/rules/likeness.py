@@ -1,6 +1,5 @@
 """Whether a sentence says what some other words say, by the bundled word vectors and with no model."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -8,34 +7,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxchat.rules.phrasing import UNSPACED, fold
-from ctxchat.rules.vectors import embed, pieces
+from ctxchat.rules.vectors import embed
+from ctxchat.rules.words import telling_words
 
-_WORD = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 _UNRELATED = 0.15  # the similarity that any two words have by chance
 _FAINT = 0.05
 _SPELT_ALIKE = 0.75  # the share of letter pairs
-_FUNCTION_WORDS = frozenset(
-    """
-    a about after again all also always am an and any anything are arent as at be been before being but by
-    can cannot cant could did didnt do does doesnt dont ever every for from get give go got had has have how
-    i if im in into is isnt it its ive just keep let make may me more much must my need never no not now of
-    off on only or our out please should shouldnt so some something still such than that thats the their them
-    then there these they thing things this those to too up us use used user users uses using very want wants
-    was we were what whats when where which who why will with without wont would you youre your
-    das der die ein eine ich ist nicht und warum de del el en es la las los por que un una le les des du est
-    je ne pas pourquoi o os nao um uma и не в почему 的 了 是 我 你 は を の に
-    """.split()  # noqa: SIM905
-)
-
-
-def telling_words(text: str, dropped: frozenset[str] = frozenset()) -> list[str]:
-    """The words that say what a text is about, each once."""
-    words = []
-    for run in _WORD.findall(fold(text)):
-        cuts = [at for _, at in pieces(run)] if UNSPACED[0] <= run[0] <= UNSPACED[-1] else [0]
-        words += [run[start:end] for start, end in zip(cuts, [*cuts[1:], len(run)], strict=True)]
-    return [word for word in dict.fromkeys(words) if word not in _FUNCTION_WORDS and word not in dropped]
 
 
 class Likeness:

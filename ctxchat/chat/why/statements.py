@@ -12,6 +12,7 @@ from ctxchat.conversation.events import NoteChanged, RuleChanged, SetupChanged
 from ctxchat.conversation.rule import Rule
 from ctxchat.rules.checks import checks_of
 from ctxchat.rules.sentences import sentences
+from ctxchat.rules.words import telling_words
 from ctxchat.store.reader import Reader
 from ctxchat.text import squeezed
 
@@ -103,7 +104,7 @@ def rules_in(sentence: str) -> list[str]:
 
 def ranked(session: Reader, question: str, event: int) -> list[tuple[float, Statement]]:
     """What the user has said or set up that is nearest to a question, best first."""
-    from ctxchat.rules.likeness import Likeness, telling_words
+    from ctxchat.rules.likeness import Likeness
 
     likeness = Likeness(telling_words(question, _ASKING) or telling_words(question))
     rules = {

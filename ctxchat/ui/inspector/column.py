@@ -16,6 +16,7 @@ from ctxchat.chat.recorder import is_awaited
 from ctxchat.chat.session import SessionView
 from ctxchat.context.budget import CUT_AT
 from ctxchat.conversation.message import Attachment
+from ctxchat.conversation.request import RequestRecord
 from ctxchat.errors import CtxchatError
 from ctxchat.ui.inspector import framing
 from ctxchat.ui.inspector.cache_screen import CacheScreen
