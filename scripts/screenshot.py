@@ -1,6 +1,6 @@
-"""Make the README's picture from a real chat with the built-in model.
+"""Make the manual's pictures from real chats with the built-in model.
 
-.venv/bin/python scripts/screenshot.py [FILE.svg]
+.venv/bin/python scripts/screenshot.py [FOLDER]
 """
 
 import asyncio
@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -19,30 +19,22 @@ from textual.strip import Strip
 
 from ctxchat.chat.opening import ChatOptions
 from ctxchat.ui.app import build
+from ctxchat.ui.learn import app as learn
 
-SIZE = (140, 38)
 SETTINGS = {
     "model": "builtin/smollm2",
     "system": "You are a travel guide. Answer in one short sentence.",
     "temperature": 0.0,
-    "budget": 800,
 }
-LINES = (
-    "/rename A week in Lisbon",
-    "What is the capital of Portugal?",
-    "/pin Never use the word seafood.",
+QUESTIONS = (
     "What language is spoken there?",
     "What is Lisbon famous for?",
     "How do people get around the city?",
     "What is a pastel de nata?",
-    "What is fado?",
     "What currency does Portugal use?",
-    "What is the weather like in May?",
-    "/compact",
-    "What food is Lisbon known for?",
-    "I prefer walking. Where can I watch the sunset?",
 )
-DRAFT = "And a day trip?"
+OPENING = ("What is the capital of Portugal?", "From now on, no emoji.", *QUESTIONS)
+Picture = tuple[list[Strip], str]  # the screen's rows, and its background
 
 WIDTH, HEIGHT, MARGIN = 9, 19, 12  # of a cell, and round the screen, in pixels
 FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
@@ -57,18 +49,37 @@ STROKES = {
 }
 
 
-async def chat() -> tuple[list[Strip], str]:
-    """The screen's rows after the lines have been typed, and its background."""
-    app = build(ChatOptions(SETTINGS))
-    async with app.run_test(size=SIZE) as pilot:
+async def chat(size: tuple[int, int], lines: Sequence[str], **settings: object) -> Picture:
+    app = build(ChatOptions(SETTINGS | settings))
+    async with app.run_test(size=size) as pilot:
         await app.ready.wait()
-        for line in LINES:
+        for line in lines:
             app.main.notices.clear()
             if error := (await app.main.submit(line)).error:
                 raise SystemExit(f"{line}: {error.message}")
-        app.main.composer.put(DRAFT)
-        await pilot.pause(2)  # for the draft to be counted
+        await pilot.pause(2)  # for the inspector to catch up
         return app.screen._compositor.render_strips(), app.screen.styles.background.hex
+
+
+async def lesson() -> Picture:
+    app = learn.build(ChatOptions({"model": SETTINGS["model"]}), "sent")
+    async with app.run_test(size=(120, 28)) as pilot:
+        while True:
+            await pilot.pause(2)
+            rows = app.screen._compositor.render_strips()
+            if any("Predict" in row.text for row in rows):
+                return rows, app.screen.styles.background.hex
+            if app.ready.is_set() and not app.main.playing:
+                await pilot.press("enter")
+
+
+PICTURES = {
+    "screenshot": lambda: chat(
+        (152, 38), (*OPENING, "/compact", "What is fado?", "Where is Sintra?"), budget=800
+    ),
+    "why": lambda: chat((128, 32), (*OPENING, "/why emoji"), bare=True, policy="window", budget=120),
+    "lesson": lesson,
+}
 
 
 def shapes(segment: Segment, column: int, top: int, screen: str) -> Iterator[str]:
@@ -92,10 +103,10 @@ def shapes(segment: Segment, column: int, top: int, screen: str) -> Iterator[str
 
 
 def as_svg(rows: list[Strip], screen: str) -> str:
-    width, height = SIZE[0] * WIDTH + 2 * MARGIN, SIZE[1] * HEIGHT + 2 * MARGIN
+    width, height = rows[0].cell_length * WIDTH + 2 * MARGIN, len(rows) * HEIGHT + 2 * MARGIN
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}">',
-        "<title>ctxchat: the transcript, beside the request that the model was sent</title>",
+        "<title>ctxchat</title>",
         f'<rect width="{width}" height="{height}" rx="10" fill="{screen}"/>',
         f'<g transform="translate({MARGIN} {MARGIN})" font-family="{FONTS}" font-size="15">',
     ]
@@ -109,15 +120,14 @@ def as_svg(rows: list[Strip], screen: str) -> str:
 
 
 def main() -> None:
-    usual = Path(__file__).parents[1] / "docs" / "screenshot.svg"
-    target = Path(sys.argv[1] if sys.argv[1:] else usual).resolve()
-    # A home and a folder of its own keep the user's config, sessions and AGENTS.md out of the picture.
-    with tempfile.TemporaryDirectory() as home, chdir(home):
-        os.environ["CTXCHAT_HOME"] = home
-        os.environ.pop("NO_COLOR", None)
-        picture = as_svg(*asyncio.run(chat()))
-    target.write_text(picture, encoding="utf-8")
-    print(target)
+    folder = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[1] / "docs").resolve()
+    os.environ.pop("NO_COLOR", None)
+    for name, take in PICTURES.items():
+        # A home and a folder of its own keep the user's config, sessions and AGENTS.md out of the picture.
+        with tempfile.TemporaryDirectory() as home, chdir(home):
+            os.environ["CTXCHAT_HOME"] = home
+            (folder / f"{name}.svg").write_text(as_svg(*asyncio.run(take())), encoding="utf-8")
+        print(folder / f"{name}.svg")
 
 
 if __name__ == "__main__":

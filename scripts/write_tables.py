@@ -17,11 +17,10 @@ from ctxchat.cli import SUBCOMMANDS, subcommand
 from ctxchat.cli.chat import chat
 from ctxchat.settings.table import APP, CHAT, PRICE, PROVIDER, RULE, Setting
 from ctxchat.ui.app import build
-from ctxchat.ui.keys import ACTIONS, Keymap
+from ctxchat.ui.keys import ACTIONS, Action, Keymap
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 _MARKED = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- /generated -->)", re.DOTALL)
-_PLACES = {"input": "in the input", "screen": "", "app": "", "message": "on a selected message"}
 
 
 def markdown(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -64,14 +63,13 @@ def rule_actions() -> str:
 
 def keys() -> str:
     keymap = Keymap({})
-    rows = [
-        (
-            ", ".join(keymap.labels(name)),
-            f"{place}: {action.help}" if (place := _PLACES[action.scope]) else action.help,
-            f"`{name}`",
-        )
-        for name, action in ACTIONS.items()
-    ]
+
+    def row(action: Action) -> tuple[str, ...]:
+        return ", ".join(keymap.labels(action.name)), action.help, f"`{action.name}`"
+
+    rows = [row(each) for each in ACTIONS.values() if each.scope != "message"]
+    rows.append(("**On a selected message**", "", ""))
+    rows += [row(each) for each in ACTIONS.values() if each.scope == "message"]
     return markdown(("Keys", "Does", "Name in `[keys]`"), rows)
 
 

@@ -73,7 +73,7 @@ def unsent_note(session: Reader, ahead: NextRequest) -> str:
             "Reconstructed from the import. This is what ctxchat would send; "
             "what the other program sent may have differed."
         )
-    return "" if ahead.settled.blocks else "All that the model is given will appear here."
+    return "" if ahead.settled.blocks else "All that the model gets will appear here."
 
 
 def hints(part: str | None, width: int) -> Content:

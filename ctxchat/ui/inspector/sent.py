@@ -202,7 +202,7 @@ class SentPane(Vertical):
         bar = budget_bar.bar(shown.working_set, shown.budget, self._cut_at, width)
         if self.view == "overview":
             fate = "summarised" if self.session.setup.policy == "compact" else "dropped"
-            mark = f"When this fills to ┊, old messages are {fate}."
+            mark = f"Full at ┊: then old turns are {fate}."
             note = Line((run(mark if self._cut_at else "", "muted"),))
         elif self.view == "blocks":
             note = budget_bar.legend(shown.working_set, width)

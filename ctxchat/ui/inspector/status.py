@@ -36,7 +36,7 @@ class CachePanel(StaticRows, can_focus=True):
         number = requests.last_chat() or len(requests)
         record = shown.record or (requests.record(number) if number else None)
         if record is None:
-            return [Line((run("How much of each request the server reuses.", "muted"),))]
+            return [Line((run("How much of a request the server reuses.", "muted"),))]
         hit, totals = figures.hit(record, shown.flying), requests.totals()
         if record.hit_rate is not None:
             hit.append(
