@@ -25,11 +25,50 @@ _LEAD_IN = re.compile(
 _TASK = re.compile(
     r"(?:write|compose|draft|create|make|provide|give me|generate) (?:me )?an? ", re.IGNORECASE
 )
-_SMALL_TALK = telling_words(
-    "hi hello hey good morning afternoon evening there again how what thanks thank ok okay yes sure help "
-    "need quick question questions something test testing here look doing today claude chatgpt "
-    "hola bonjour salut hallo ciao olá oi привет 你好 こんにちは"
+_SMALL_TALK = frozenset(
+    [
+        "hi",
+        "hello",
+        "hey",
+        "good",
+        "morning",
+        "afternoon",
+        "evening",
+        "there",
+        "again",
+        "how",
+        "what",
+        "thanks",
+        "thank",
+        "ok",
+        "okay",
+        "yes",
+        "sure",
+        "help",
+        "need",
+        "quick",
+        "question",
+        "questions",
+        "something",
+        "test",
+        "testing",
+        "here",
+        "look",
+        "doing",
+        "today",
+        "claude",
+        "chatgpt",
+        "hola",
+        "bonjour",
+        "salut",
+        "hallo",
+        "ciao",
+        "ola",
+        "oi",
+        "привет",
+    ]
 )
+_GREETING = re.compile("你好|こんにちは")
 
 
 def retitle(session: Session) -> None:
@@ -53,7 +92,8 @@ def title_of(message: Message, rules: Sequence[str] = ()) -> str:
         if len(subject) > TITLE_LENGTH and (task := _TASK.match(subject)):
             subject = subject[task.end() :]
         letters = sum(each.isalpha() or each == " " for each in subject)
-        if not is_rule and telling_words(subject) - _SMALL_TALK and letters > 0.6 * len(subject):
+        telling = telling_words(_GREETING.sub("", subject), _SMALL_TALK)
+        if not is_rule and telling and letters > 0.6 * len(subject):
             if subject != sentence and subject.split()[0].isalpha() and subject.split()[0].islower():
                 subject = subject[0].upper() + subject[1:]
             return opening_words(subject.rstrip(":,") if subject.endswith("..") else subject.rstrip(".:,"))
