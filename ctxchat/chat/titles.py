@@ -26,47 +26,10 @@ _TASK = re.compile(
     r"(?:write|compose|draft|create|make|provide|give me|generate) (?:me )?an? ", re.IGNORECASE
 )
 _SMALL_TALK = frozenset(
-    [
-        "hi",
-        "hello",
-        "hey",
-        "good",
-        "morning",
-        "afternoon",
-        "evening",
-        "there",
-        "again",
-        "how",
-        "what",
-        "thanks",
-        "thank",
-        "ok",
-        "okay",
-        "yes",
-        "sure",
-        "help",
-        "need",
-        "quick",
-        "question",
-        "questions",
-        "something",
-        "test",
-        "testing",
-        "here",
-        "look",
-        "doing",
-        "today",
-        "claude",
-        "chatgpt",
-        "hola",
-        "bonjour",
-        "salut",
-        "hallo",
-        "ciao",
-        "ola",
-        "oi",
-        "привет",
-    ]
+    """
+    hi hello hey good morning afternoon evening thanks thank ok okay yes sure help quick question questions
+    test testing here look doing today claude chatgpt hola bonjour salut hallo ciao ola oi привет
+    """.split()  # noqa: SIM905
 )
 _GREETING = re.compile("你好|こんにちは")
 

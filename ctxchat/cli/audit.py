@@ -1,5 +1,6 @@
 """`ctxchat audit`: import a file, and say what its compactions did to each rule."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
@@ -17,11 +18,11 @@ if TYPE_CHECKING:
     from ctxchat.import_export.audit import RuleAudit
     from ctxchat.import_export.report import Imported
 
-_WORDS = {
-    "verbatim": "kept verbatim",
-    "paraphrased": "only paraphrased (a guess, by word overlap)",
-    "lost": "lost",
-    "unknown": "unknown: the summary cannot be read",
+_MOST_NAMED = 3
+_REST = {
+    "verbatim": "still there word for word",
+    "unknown": "unknown, behind a summary that cannot be read",
+    "revoked": "taken back",
 }
 
 
@@ -29,7 +30,7 @@ _WORDS = {
 @click.argument("file", type=click.Path(path_type=Path, readable=False))
 @click.option("--json", "as_json", is_flag=True, help="Print an array, with an object for each chat.")
 def audit(file: Path, as_json: bool) -> None:
-    """Import another tool's chats, and show whether each rule survived each compaction."""
+    """Import another tool's chats, and show which rules were lost or ignored."""
     from ctxchat.import_export import audit as auditing
     from ctxchat.settings import paths
     from ctxchat.store.sessions import Store
@@ -56,22 +57,43 @@ def audit(file: Path, as_json: bool) -> None:
 
 
 def _lines(chat: "Imported", findings: list["RuleAudit"], recorded: bool) -> Iterator[str]:
+    """The rules that were lost or broken, and then one line for the rest."""
     yield chat.line
     if not findings:
-        yield "  No rules were found. `ctxchat why SESSION TEXT` traces any phrase."
-    elif not recorded:
+        yield "  No rules were found. `ctxchat why SESSION TEXT` traces anything that was said."
+        return
+    told = [(finding, list(_troubles(finding, recorded))) for finding in findings]
+    for finding, troubles in sorted(told, key=lambda pair: (pair[0].at_end != "lost", not pair[0].broken_by)):
+        if troubles:
+            where = f"said in message {finding.message}" if finding.message else "set outside the chat"
+            yield f"\n  Rule {finding.id} ({finding.state}, {where}): {' '.join(finding.text.split())}"
+            yield from (f"    {line}" for line in troubles)
+    rest = [finding for finding, troubles in told if not troubles]
+    if rest:
+        fates = Counter("revoked" if each.state == "revoked" else each.at_end for each in rest)
+        words = _REST if recorded else _REST | {"unknown": "of unknown fate"}
+        counts = ", ".join(f"{count} {words[fate]}" for fate, count in fates.items())
+        named = " ".join(f"“{one_line(each.text, 80)}”" for each in rest[:_MOST_NAMED])
+        more = f" and {len(rest) - _MOST_NAMED} more, which --json lists" * (len(rest) > _MOST_NAMED)
+        yield f"\n  No loss or breach seen ({counts}): {named}{more}"
+    if not recorded:
         yield "  This export does not record what the model was sent, so it cannot show that a rule survived."
     elif any(finding.compactions for finding in findings):
-        yield "  Each verdict is on a working set reconstructed from the file."
-    for finding in findings:
-        where = f"said in message {finding.message}" if finding.message else "set outside the chat"
-        yield f"\n  Rule {finding.id} ({finding.state}, {where}): {' '.join(finding.text.split())}"
-        for each in finding.compactions:
-            when = f"compaction {each.compaction}, after message {each.after_message}"
-            yield f"    {when}: {_WORDS[each.verdict]}"
-            if each.evidence:
-                yield f"      the summary says: {one_line(each.evidence, 200)}"
-        if not finding.compactions and finding.at_end == "verbatim":
-            yield "    no compaction came after it"
-        elif not finding.compactions and finding.at_end != "unknown":
-            yield f"    taken out of the context: {_WORDS[finding.at_end]}"
+        yield "  What the model had is reconstructed from the file."
+
+
+def _troubles(finding: "RuleAudit", recorded: bool) -> Iterator[str]:
+    if finding.state != "revoked" and finding.at_end in ("lost", "paraphrased"):
+        loss = finding.loss
+        when = (
+            f"compaction {loss.compaction}, after message {loss.after_message}"
+            if loss
+            else "taken out of the context"
+        )
+        yield f"{when}: {'lost' if finding.at_end == 'lost' else 'only paraphrased (a guess)'}"
+        if finding.compactions and (evidence := finding.compactions[-1].evidence):
+            yield f"the summary says: {one_line(evidence, 200)}"
+    if finding.broken_by:
+        first, more = finding.broken_by[0], len(finding.broken_by) - 1
+        others = f" and {counted(more, 'more reply', 'more replies')}" if more else ""
+        yield f"{'ignored' if recorded else 'broken'} by reply {first.reply} ({one_line(first.reason)}){others}"

@@ -17,7 +17,7 @@ from ctxchat.import_export.source import ImportFile
 from ctxchat.text import one_line
 
 _VENDOR = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$", re.IGNORECASE)
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".md", ".txt")
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
 

@@ -1,15 +1,22 @@
-"""What became of each rule of an imported chat at each of its compactions."""
+"""What became of each rule of an imported chat at its compactions, and which replies broke it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from ctxchat.context import presence
 from ctxchat.context.assemble import assemble
+from ctxchat.conversation.message import Message
 from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.state import State
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.import_export.formats import records_context
+from ctxchat.rules.checks import checks_of
+from ctxchat.rules.register import check_reply
 from ctxchat.store.reader import Reader
+
+_MOST_CHECKED = 2000  # messages after each rule
 
 Verdict = Literal["verbatim", "paraphrased", "lost", "unknown"]
 _VERDICTS: dict[str, Verdict] = {
@@ -29,6 +36,12 @@ class Survival:
 
 
 @dataclass(frozen=True)
+class Breach:
+    reply: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class RuleAudit:
     id: int
     text: str
@@ -36,6 +49,13 @@ class RuleAudit:
     message: int | None  # None: it was not said in the chat
     compactions: tuple[Survival, ...]  # those that came after it
     at_end: Verdict
+    broken_by: tuple[Breach, ...]  # the replies that broke it before any compaction took it out
+
+    @property
+    def loss(self) -> Survival | None:
+        """The compaction since which its words have been gone."""
+        gone = list(takewhile(lambda each: each.verdict != "verbatim", reversed(self.compactions)))
+        return next((each for each in reversed(gone) if each.verdict == gone[0].verdict), None)
 
 
 def audit(reader: Reader) -> list[RuleAudit]:
@@ -52,10 +72,28 @@ def audit(reader: Reader) -> list[RuleAudit]:
     for rule, (verdict, _) in _verdicts(state):
         if not records_context(reader.origin) and verdict == "verbatim":
             verdict = "unknown"  # it is in the transcript, which the tool may have cut without a trace
-        findings.append(
-            RuleAudit(rule.id, rule.text, rule.status, rule.source, tuple(survivals[rule.id]), verdict)
-        )
+        crossed = tuple(survivals[rule.id])
+        broken_by = tuple(_breaches(reader, rule, crossed))
+        findings.append(RuleAudit(rule.id, rule.text, rule.status, rule.source, crossed, verdict, broken_by))
     return findings
+
+
+def _breaches(reader: Reader, rule: Rule, crossed: tuple[Survival, ...]) -> Iterator[Breach]:
+    if not checks_of(rule):
+        return
+    ends = [each.after_message for each in crossed if each.verdict != "verbatim"] + [rule.changed_by]
+    last = min(filter(None, ends), default=reader.state.latest)
+    start = reader.message(rule.source)[0].position if rule.source else 0
+    for item in reader.items(start, start + _MOST_CHECKED):
+        reply = item.value
+        if (
+            isinstance(reply, Message)
+            and reply.role == "assistant"
+            and reply.number <= last
+            and not reply.calls
+        ):
+            marks, _ = check_reply([rule], reply.text)
+            yield from (Breach(reply.number, mark.reason) for mark in marks if not mark.kept)
 
 
 def _verdicts(state: State) -> list[tuple[Rule, tuple[Verdict, str]]]:

@@ -1,7 +1,7 @@
 """How much an import takes. docs/import-export.md states these."""
 
 FILE_BYTES = 4_000_000_000  # also for all that is unpacked from a .zip
-YAML_CHARACTERS = 100_000_000
+YAML_CHARACTERS = TEXT_CHARACTERS = 100_000_000
 VALUE_CHARACTERS = 100_000_000  # one message, or one ChatGPT conversation
 DEPTH = 200
 ZIP_RATIO = 500  # unpacked bytes for each packed one, once there are more than ZIP_FREE

@@ -24,6 +24,7 @@ from ctxchat.import_export.steps import (
     Step,
     System,
 )
+from ctxchat.rules.conflicts import changes_of_mind
 from ctxchat.rules.detect import categorise, detect
 from ctxchat.rules.sentences import sentences
 from ctxchat.text import one_line, storable
@@ -50,6 +51,10 @@ class _Entries(Sequence[Entry]):
     def __getitem__(self, index: Any) -> Any:
         number, stub = self.stubs[index]
         return Entry(self.messages[number - 1], stub=stub)
+
+
+def _key(rule: str) -> str:
+    return " ".join(rule.casefold().split()).rstrip(".!。")
 
 
 class Rebuilder:
@@ -149,7 +154,14 @@ class Rebuilder:
             self._follow()
         yield said
         if turn.role == "user":
-            for found in detect(message.text):
+            changes = changes_of_mind(message.text, detect(message.text), self._state.active)
+            for rule in changes.retracted:
+                self._state = step(
+                    self._state, ended := RuleChanged(replace(rule, status="revoked", changed_by=number))
+                )
+                self._rules.discard(_key(rule.text))
+                yield ended
+            for found in changes.detected:
                 if found.tier != "carried":
                     pinned = found.tier == "pinned"
                     yield from self._rule(found.text, found.category, found.score, pinned, number)
@@ -168,15 +180,14 @@ class Rebuilder:
     def _rule(
         self, text: str, category: Category, confidence: float, pinned: bool, source: int | None
     ) -> Iterator[Event]:
-        words = " ".join(text.casefold().split()).rstrip(".!。")
-        if words in self._rules:
+        if _key(text) in self._rules:
             return
-        if len(self._rules) >= limits.RULES:
+        if (id := len(self._state.rules) + 1) > limits.RULES:
             self.rules_left_out += 1
             return
-        self._rules.add(words)
+        self._rules.add(_key(text))
         status: Status = "pinned" if pinned else "suggested"
-        event = RuleChanged(Rule(len(self._rules), text, status, "detected", category, source, confidence))
+        event = RuleChanged(Rule(id, text, status, "detected", category, source, confidence))
         self._state = step(self._state, event)
         yield event
 
@@ -189,7 +200,7 @@ class Rebuilder:
             self._setup_changed = True
 
     def _catch_up(self, *, now: bool = False) -> Iterator[Event]:
-        """Json the changes of setup, and the offloads, that have been waiting."""
+        """Give the changes of setup, and the offloads, that have been waiting."""
         if self._setup_changed and (now or self._credit > 0):
             self._credit -= self._system_size // _CHARACTERS_A_CREDIT
             self._setup = replace(self._setup, system=fields.joined(self._system))

@@ -1,4 +1,4 @@
-"""One file as a stream of records, whether it is JSON, JSON Lines or YAML, and what had to be skipped."""
+"""One file as a stream of records, from JSON, JSON Lines, YAML or text, and what had to be skipped."""
 
 import codecs
 import io
@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from ctxchat.import_export import limits
 from ctxchat.import_export.scanner import CHUNK, Damaged, Scanner
+from ctxchat.import_export.speakers import is_transcript
 from ctxchat.json_values import Json
 from ctxchat.text import STRAY_BYTES, encoding_of, unix_lines
 
@@ -20,6 +21,10 @@ _OPENING_CHARACTERS = 20_000_000
 
 class YamlRecord(Json):
     """A record that was read from YAML."""
+
+
+class TextRecord(Json):
+    """A whole file that is a chat in text, as its member "text"."""
 
 
 class ImportFile:
@@ -37,7 +42,8 @@ class ImportFile:
             self.fault = "it is empty"
         self._scanner = Scanner(start, self._read)
         is_yaml = not start.lstrip().startswith(("{", "[")) and _YAML.search(start)
-        self._records = self._yaml(start) if is_yaml else self._json()
+        is_text = is_transcript(start)
+        self._records = self._text(start) if is_text else self._yaml(start) if is_yaml else self._json()
 
     def __iter__(self) -> Iterator[Json]:
         return self._records
@@ -85,6 +91,13 @@ class ImportFile:
     @property
     def _hopeless(self) -> bool:
         return not self._known and self.skipped > _OPENING_RECORDS
+
+    def _text(self, start: str) -> Iterator[Json]:
+        text = start + self._read(limits.TEXT_CHARACTERS)
+        if self._read(1):
+            self.skip(f"it is over the limit of {limits.TEXT_CHARACTERS / 1e6:g} million characters")
+        else:
+            yield TextRecord(text=text)
 
     def _yaml(self, start: str) -> Iterator[Json]:
         from ctxchat.import_export.yaml_text import load

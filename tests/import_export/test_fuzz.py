@@ -16,7 +16,7 @@ from ctxchat.import_export.formats import EXPORTS, IMPORTS, OWN
 from ctxchat.import_export.importing import import_file
 from ctxchat.store.sessions import Store
 from tests.support.damage import places
-from tests.support.exports import assert_sendable, eventful_chat, small_exports
+from tests.support.exports import TEXT_EXPORTS, assert_sendable, eventful_chat, small_exports
 
 ROUNDS = int(os.environ.get("CTXCHAT_FUZZ_ROUNDS", "60"))
 VALUES = (None, True, 0, 1, 2, -1, 10**14, 1e300, float("nan"), "", "user", "\ud800\0", [], [[]], {}, [{}])
@@ -67,11 +67,13 @@ async def test_no_damage_crashes_an_import_or_what_reads_it(store, tmp_path, for
     if format == OWN:
         records = [json.loads("".join(export(await eventful_chat(store), "json")))]
     else:
-        records = small_exports()[format]
+        records = small_exports().get(format)
     path, taken = tmp_path / "damaged", 0
     for round in range(ROUNDS):
         chance = random.Random(f"{format} {round}")
-        if round % 3:
+        if format in TEXT_EXPORTS:
+            path.write_bytes(scratched(TEXT_EXPORTS[format].encode() * 2, chance))
+        elif round % 3:
             damage = reshaped if round % 3 == 1 else mixed_up
             path.write_bytes(spelt(damage(records, chance), format, chance))
         else:

@@ -21,7 +21,15 @@ from ctxchat.import_export import limits
 from ctxchat.import_export.formats import IMPORTS, OWN
 from ctxchat.import_export.importing import import_file
 from ctxchat.store.sessions import Store
-from tests.support.exports import RULE, assert_sendable, imported, said, small_exports, write_lines
+from tests.support.exports import (
+    RULE,
+    TEXT_EXPORTS,
+    assert_sendable,
+    imported,
+    said,
+    small_exports,
+    write_lines,
+)
 
 FORMATS = list(small_exports())
 
@@ -39,7 +47,7 @@ def refusal(store, path):
 
 
 def test_no_format_goes_untested():
-    assert {*FORMATS, OWN} == set(IMPORTS)
+    assert {*FORMATS, *TEXT_EXPORTS, OWN} == set(IMPORTS)
 
 
 @pytest.mark.parametrize("format", FORMATS)

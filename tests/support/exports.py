@@ -131,6 +131,31 @@ def codex_message(role, text):
     return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
 
 
+def pi_entry(at, kind, **more):
+    return {"type": kind, "id": f"e{at}", "parentId": f"e{at - 1}" if at else None, **more}
+
+
+def opencode(at, role, text, *parts, **info):
+    info = {"id": f"m{at}", "role": role, "time": {"created": 1_760_000_000_000 + 1000 * at}, **info}
+    return {"info": info, "parts": [{"type": "text", "text": text}, *parts]}
+
+
+def gemini(at, role, text, **more):
+    return {
+        "id": f"m{at}",
+        "type": "user" if role == "user" else "gemini",
+        "content": [{"text": text}],
+        **more,
+    }
+
+
+TEXT_EXPORTS = {
+    "aider": f"\n# aider chat started at 2026-05-01 09:00:00\n\n> Aider v0.86.2  \n"
+    f"\n#### {RULE}  \n\nTrès bien.\n",
+    "text": f"You said:\n{RULE}\nChatGPT said:\nTrès bien.\n",
+}
+
+
 def small_exports():
     """A small file of each foreign format, as its records. Each starts with RULE, and has two turns."""
     turns = [("user", RULE), ("assistant", "Très bien."), ("user", "Fly on 3 May."), ("assistant", "Booked.")]
@@ -143,6 +168,7 @@ def small_exports():
         }
         for place, (role, text) in enumerate(turns)
     }
+    tree = {str(at): {"parentId": str(at - 1), **message} for at, message in enumerate(messages)}
     recap = {"role": "system", "content": f"This is a summary of the chat history as a recap: {SUMMARY}"}
     return {
         "claude-code": claude_code(
@@ -166,6 +192,18 @@ def small_exports():
             codex("compacted", message=SUMMARY, replacement_history=[codex_message(*turns[0])]),
             codex("response_item", **codex_message(*turns[3])),
         ],
+        "pi": [
+            {"type": "session", "version": 3, "id": "s", "cwd": "/work"},
+            *(pi_entry(at, "message", message=message) for at, message in enumerate(messages)),
+        ],
+        "opencode": [
+            {"info": {"id": "s"}, "messages": [opencode(at, *turn) for at, turn in enumerate(turns)]}
+        ],
+        "gemini-cli": [
+            {"sessionId": "s", "projectHash": "p"},
+            *(gemini(at, *turn) for at, turn in enumerate(turns)),
+        ],
+        "open-webui": [{"id": "c", "chat": {"history": {"currentId": "3", "messages": tree}}}],
         "chatgpt": [{"id": "c", "title": "Trip", "mapping": nodes, "current_node": "3"}],
         "claude-ai": [
             {"uuid": "c", "chat_messages": [{"sender": role, "text": text} for role, text in turns]}

@@ -184,7 +184,9 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
         found.said = list(filter(counts, found.said)) or found.said
     found.rule = _rule(state, found)
     found.checked = fully_checked(found.rule) and found.rule.status != "revoked"
-    if not request and not records_context(session.origin):
+    # Some files record their summaries and nothing else. They can show a loss, and never that it was sent.
+    summarised = presence.verdict != "sent" and any(block.kind == "summary" for block in sent.blocks)
+    if not request and not records_context(session.origin) and not summarised:
         found.verdict, found.evidence = "unknown", "This export does not record what the model was sent."
     elif presence.verdict == "hidden":
         found.verdict, found.evidence = "unknown", "Its message was cut, and the summary is encrypted."

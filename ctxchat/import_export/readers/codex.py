@@ -28,13 +28,25 @@ _START = 40  # characters by which a kept message that was cut short is known
 
 def recognises(record: Json) -> bool:
     kinds = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
-    return record.get("type") in kinds and isinstance(record.get("payload"), dict)
+    wrapped = record.get("type") in kinds and isinstance(record.get("payload"), dict)
+    return wrapped or record.get("record_type") == "state" or _is_bare_header(record)
+
+
+def _is_bare_header(record: Json) -> bool:
+    return {"id", "timestamp"} <= record.keys() <= {"id", "timestamp", "instructions", "git", "cwd"}
+
+
+def _wrapped(line: Json) -> Json:
+    """Until September 2025 a rollout held its header and items bare."""
+    if "payload" in line or "record_type" in line:
+        return line
+    return {"type": "response_item" if "type" in line else "session_meta", "payload": line}
 
 
 def read(source: ImportFile) -> Iterator[Conversation]:
     rollout = _Rollout()
     for line in source:
-        rollout.add(line)
+        rollout.add(_wrapped(line))
     yield Conversation(rollout.steps(), rollout.id)
 
 
