@@ -12,6 +12,7 @@ from ctxchat.conversation.request import RequestRecord
 from ctxchat.errors import CtxchatError
 from ctxchat.providers.model import Model, Options, Request
 from ctxchat.providers.reply import Delta, ReplyBuilder, Waiting
+from ctxchat.providers.template import ignores_tools
 from ctxchat.store.requests import Address
 
 Objection = Callable[[ReplyBuilder], str]  # says why an answer cannot be used, or gives ""
@@ -46,6 +47,8 @@ class ModelClient:
         if call.purpose != "extract":  # Nobody waits for that either.
             await self._owner.make_way()
         model = await self._session.connect(setup.model)
+        if setup.tools:
+            await self._warn_of_dropped_tools(model, call)
         options = Options(setup.think, setup.temperature, setup.reply_tokens, log.name, self._compact)
         # A request that plainly fits does not wait for the token table.
         with nullcontext() if tokens.loaded() else tokens.by_bytes(4):
@@ -80,6 +83,17 @@ class ModelClient:
         finally:
             recorder.finish(ending, reply.usage, reply.answer, error)
         yield Progress(recorder.record, reply)
+
+    async def _warn_of_dropped_tools(self, model: Model, call: Call) -> None:
+        if model.drops_tools is None and (sent := call.working_set).tools:
+            model.drops_tools = await ignores_tools(model, sent.blocks[0])
+        if model.drops_tools:
+            self._owner.notice(
+                "This model's chat template has no place for tools, so its server leaves them out and the "
+                "model cannot call them. To use them, choose another model.",
+                warning=True,
+                once=True,
+            )
 
 
 def _address(model: Model, request: Request) -> Address:

@@ -99,7 +99,10 @@ class Recorder:
         answer = "" if self.record.purpose == "chat" else text  # A chat's reply is in the transcript.
         record = replace(self.record, ending=ending, usage=usage, answer=answer, error=error)
         window = None if profile.window_source == "default" else profile.window
-        record = appraised(record, self._sent, requests.taught(record.model), window)
+        read, model = self._sent, self._session.services.connected(self._call.setup.model)
+        if read.tools and model and model.drops_tools:  # Their absence from the count is no truncation.
+            read = replace(read, blocks=read.blocks[1:])
+        record = appraised(record, read, requests.taught(record.model), window)
         if self._rough:
             record = replace(record, learnt_scale=None, truncated=False)
         if not record.usage_implausible:

@@ -65,6 +65,7 @@ class Model:
     def __init__(self, profile: ModelProfile, endpoint: Endpoint, fetch_key: FetchKey | None = None) -> None:
         self.profile = profile
         self.endpoint = endpoint
+        self.drops_tools: bool | None = None  # None until its server has been asked
         self._fetch_key = fetch_key
         self._transport: Transport | None = None
 

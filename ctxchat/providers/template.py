@@ -2,12 +2,13 @@
 
 import json
 
+from ctxchat.conversation.working_set import Block, WorkingSet
 from ctxchat.errors import CtxchatError
 from ctxchat.json_values import dig
 from ctxchat.providers.catalogue import in_ollama_cloud
 from ctxchat.providers.endpoint import DIALECTS, is_loopback
 from ctxchat.providers.listing import ask
-from ctxchat.providers.model import Model
+from ctxchat.providers.model import Model, Options
 from ctxchat.text import storable
 
 LOADING_SECONDS = 120.0  # Ollama loads the model to render its template
@@ -38,3 +39,15 @@ async def rendered_template(model: Model, body: bytes) -> str | None:
     except (CtxchatError, ValueError):
         return None
     return storable(text) if isinstance(text, str) else None
+
+
+async def ignores_tools(model: Model, tools: Block) -> bool:
+    """Whether the prompt comes out the same with these tools as with none. Ollama refuses such a request."""
+    if model.endpoint.wire != "chat":
+        return False
+    greeting = Block("message", "user", "Hello.")
+    offered, plain = (
+        model.encode(WorkingSet(blocks), Options()).body for blocks in ((tools, greeting), (greeting,))
+    )
+    text = await rendered_template(model, offered)
+    return text is not None and text == await rendered_template(model, plain)

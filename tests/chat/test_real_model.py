@@ -80,3 +80,11 @@ async def test_ollama_is_caught_truncating_on_its_openai_endpoint(chats, ollama_
     plant(chat, *(words(150) for _ in range(8)))
     (record,) = (await do(chat, "Hello?")).requests
     assert record.truncated and "truncated the prompt" in chat.session.host.said
+
+
+async def test_a_server_that_leaves_the_tools_out_is_named_and_not_taken_to_truncate(chats, small_model):
+    chat = chats.start(ChatOptions(STEADY))
+    outcome = await do(chat, "/tools on recall note delegate", "Hello.")
+    await do(chat, "Again.")
+    assert not outcome.requests[-1].truncated
+    assert sum("no place for tools" in text for text in chat.session.host.notices) == 1
