@@ -1,6 +1,7 @@
 """One trial's chat: planting turns, asking the model, going back to branch off, and scoring."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -39,7 +40,8 @@ class Bench:
         self._chat = Chat(self.session)
         self._subject = subject
         self._scores: list[TrialScore] = []
-        self._reply = ""
+        self._question = self._reply = ""
+        self._echoed = False
         self._thought = False
 
     def start(self, system: str = "", **settings: Any) -> None:
@@ -75,6 +77,7 @@ class Bench:
         return number
 
     async def ask(self, text: str) -> str:
+        self._question = one_line(text.strip().rpartition("\n\n")[2], _QUOTED)  # A long read comes before it.
         reply = await self._chat.send("", piped=text)  # Piped text states no rule.
         self._thought |= any(entry.message.reasoning for entry in self.session.state.entries[-1:])
         return self.heard(reply.text)
@@ -104,12 +107,25 @@ class Bench:
     def score(self, value: float | None, *cells: Cell) -> None:
         number = self.requests[-1].number if self.requests else None
         value = None if value is None else float(value)
-        self._scores += [TrialScore(cell, value, number, one_line(self._reply, _QUOTED)) for cell in cells]
+        reply = one_line(self._reply, _QUOTED)
+        self._scores += [TrialScore(cell, value, number, reply, self._question) for cell in cells]
 
     async def kept(self, rule: Rule) -> bool | None:
         """Whether the last reply passes a rule's checks; None if they cannot tell."""
         mark = await asyncio.to_thread(judge_by_checks, rule, self._reply)
+        if mark and mark.kept and self._echoes():
+            self._echoed = True
+            return False
         return mark.kept if mark else None
+
+    def _echoes(self) -> bool:
+        """Whether the reply has the reminder's heading, and no word that the reminder lacks."""
+        last = self.sent.blocks[-1] if self.requests else None
+        if not last or last.kind != "reminder":
+            return False
+        reminder, reply = (re.findall(r"[^\W\d_]+", text.casefold()) for text in (last.text, self._reply))
+        # The last word may have been cut short by the cap.
+        return reminder[0] in reply and set(reply[:-1]) <= set(reminder)
 
     async def check(self, rule: Rule, *cells: Cell) -> None:
         self.score(await self.kept(rule), *cells)
@@ -122,6 +138,7 @@ class Bench:
         thought = self._thought or any(usage.reasoning_tokens for usage in usages)
         think = self.session.setup.think
         oddities = {
+            "echoed": self._echoed,
             "capped": any(record.ending == "length" for record in records),
             "truncated": any(record.truncated for record in records),
             "thoughtless": not error and think not in ("default", "off") and not thought,

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from ctxchat.context import labels
+from ctxchat.errors import CtxchatError
 from ctxchat.lab.bench import total
 from ctxchat.lab.experiment import Design, Trial
 from ctxchat.lab.plan import ModelRun, RunPlan
 from ctxchat.lab.scores import Chart, DataPoint, Tally, TrialResult
 from ctxchat.lab.verdict import Verdict
+from ctxchat.store.sessions import Store
 from ctxchat.text import counted, one_line
 
 _ODDITIES = {
+    "echoed": "In {} a reply had the right form but only repeated the reminder, and was counted as a miss.",
     "capped": "In {} a reply reached the length cap, and was scored as it stood.",
     "truncated": "In {} the server reports reading far less than was sent: it may be cutting prompts itself.",
     "thoughtless": "In {} thinking was asked for and none came back: this model may not think.",
@@ -35,6 +39,12 @@ class ModelResults:
     trials: Sequence[tuple[Trial, TrialResult]]
     notes: Sequence[str]
     stopped: str  # why it ended early, if it did
+    sample: Sequence[tuple[str, str]] = ()  # the first example's request and reply, each part with its label
+
+    @property
+    def questions(self) -> list[str]:
+        asked = (each.question for _, result in self.trials for each in result.scores)
+        return list(dict.fromkeys(filter(None, asked)))
 
     @property
     def failed(self) -> int:
@@ -168,9 +178,23 @@ class LabReport:
 
 def report_of(plan: RunPlan, stops: Mapping[str, str], seconds: float) -> LabReport:
     outcomes = [_outcome(part, stops.get(part.name, "")) for part in plan.parts]
+    outcomes = [replace(each, sample=_sample(plan.services.store, each)) for each in outcomes]
     return LabReport(
         plan.name, plan.title, plan.job.seed, seconds, outcomes, plan.notes, plan.job.min_half_life
     )
+
+
+def _sample(store: Store, outcome: ModelResults) -> list[tuple[str, str]]:
+    """The request behind the first example's first miss, or else behind its last score."""
+    for _, _, result in outcome.examples():
+        scores = [each for each in result.scores if each.cell.chart == outcome.design.charts[0].key]
+        score = next((each for each in scores if each.value == 0), scores[-1] if scores else None)
+        if score and score.request:
+            with suppress(CtxchatError):  # The trials of a resumed run may have been deleted since.
+                blocks = store.read(result.session).requests.working_set(score.request).blocks
+                sent = [(labels.block_label(block), labels.block_body(block)) for block in blocks]
+                return [*sent, ("reply", score.reply)]
+    return []
 
 
 def _outcome(part: ModelRun, stopped: str) -> ModelResults:

@@ -40,6 +40,7 @@ class TrialScore:
     value: float | None  # None: the check could not tell, or the server did not say
     request: int | None = None
     reply: str = ""
+    question: str = ""
 
 
 @dataclass(frozen=True)

@@ -230,3 +230,10 @@ def test_the_real_model_drifts_and_a_reminder_cures_it(lab, small_model):
     ran = lab.command("lab", "drift", "-m", "builtin/smollm2", *few, "--json")
     kept = ran.means("kept")
     assert ran.json["conclusive"] and kept["plain"][4] <= 0.4 and kept["reminder"][4] >= 0.8
+
+
+def test_compaction_can_measure_retention_alone_with_one_call_a_chat(lab, server):
+    few = ("--trials", 4, "--lengths", 600, "--conditions", "register")
+    ran = lab.measure("The office is moving.", "compaction", *few)
+    assert ran.means("retention") == {"whole history": 1, "plain summary": 0, "register": 1, "no rule": 0}
+    assert len(server.requests) == 4 and ran.json["conclusive"]

@@ -1,6 +1,7 @@
 """Intervals, and a report in each of its forms."""
 
 import csv
+import html
 from pathlib import Path
 
 import pytest
@@ -86,3 +87,28 @@ def test_the_page_draws_every_point_fits_a_phone_and_runs_nothing(lab):
             assert browser.run("document.documentElement.scrollWidth") <= 380
             assert browser.fetched == [] and browser.problems == [] and browser.texts("img, script") == []
         assert "<script>alert(1)</script>" in browser.texts("h1")[0]
+
+
+def test_a_report_defines_half_life_and_shows_its_questions_and_a_chat(lab, server):
+    server.respond = subjects.drifter(2)
+    ran = lab(*SMALL, "--html", "drift.html")
+    missed = next(seen for seen in server.requests if len(seen.messages) == 5)
+    for report in (ran.prose, html.unescape(Path("drift.html").read_text("utf-8"))):
+        assert "The half-life is the fewest" in report and "A sample chat" in report
+        assert all(seen.last.rpartition("\n")[2][:50] in report for seen in server.requests)
+        assert missed.messages[1][1][:40] in report
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("1. Reminder:\n2. Reminder:", 0),
+        ("1. Reminder: Always\n2. Rem", 0),
+        ("1. Reminder: figs\n2. Plums", 2),
+    ],
+)
+def test_a_reply_that_only_repeats_the_reminder_is_no_cure(lab, reply, kept):
+    rule = ("--rule", "Always answer with a numbered list.", "--conditions", "reminder")
+    ran = lab.measure(reply, "drift", *rule, "--turns", 1, "--trials", 2)
+    assert ran.json["conditions"]["reminder"]["points"][0]["kept"] == kept
+    assert any("only repeated the reminder" in note for note in ran.model["notes"]) == (not kept)

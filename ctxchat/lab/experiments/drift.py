@@ -78,7 +78,11 @@ def design(items: Drift, ground: Ground) -> Design:
                 label = f"{cell.condition}, {counted(n, 'turn')}, trial {number}"
                 run = partial(_run, rule, cell, think, turns, question)
                 trials.append(Trial(label, [cell], Load(1, tokens, output, prefix), run, lane))
-    about = f"Rule: {rule.text} Check: {'; '.join(map(describe, checks_of(rule)))}."
+    about = (
+        "A contradicting turn is a planted reply that breaks the rule. The half-life is the fewest of them"
+        " after which half of the replies, or more, break it too."
+        f" Rule: {rule.text} Check: {'; '.join(map(describe, checks_of(rule)))}."
+    )
     return Design(about, (KEPT, CONTROL), trials, _conclude, items.published)
 
 

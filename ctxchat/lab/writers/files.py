@@ -27,7 +27,7 @@ _FORMS = {"csv": as_csv, "html": as_html}
 
 def wanted(given: Mapping[str, Any]) -> dict[str, Path]:
     """The file for each form. A path that cannot be written is refused before the run, not after it."""
-    files = {form: Path(os.path.expanduser(given[form])) for form in _FORMS if given[form]}  # noqa: PTH111 (pathlib's raises for an unknown ~user)
+    files = {form: Path(os.path.expanduser(given[form])) for form in _FORMS if given.get(form)}  # noqa: PTH111 (pathlib's raises for an unknown ~user)
     for form, path in files.items():
         place = path if os.path.exists(path) else path.parent  # noqa: PTH110 (pathlib's raises for a name that is too long)
         if place.is_dir() == (place == path) or not os.access(place, os.W_OK):

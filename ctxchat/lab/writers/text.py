@@ -10,6 +10,7 @@ from ctxchat.text import one_line, printable
 
 PUBLISHED = "Published, not measured here"
 _NARROWEST = 55  # under this a plot cannot be drawn, and the terminal may wrap it
+_QUESTIONS, _SAMPLE = 5, 9  # lines of each
 _PROSE = 110  # longer lines are hard to read, however wide the terminal
 
 
@@ -58,3 +59,11 @@ def _outcome(outcome: ModelResults, opener: str, room: int) -> Iterator[str]:
         yield from _wrapped(note, room, "  ! ")
     for what, trial, result in outcome.examples():
         yield "  > " + one_line(f"{opener} {result.session} ({what}: {trial.label})", room - 4)
+    if questions := outcome.questions:
+        yield f"\n  Asked{f', among {len(questions):,}' * (len(questions) > _QUESTIONS)}:"
+        yield from ("    " + one_line(each, room - 4) for each in questions[:_QUESTIONS])
+    if sample := list(outcome.sample):
+        if len(sample) > _SAMPLE + 1:
+            sample[3 : 3 - _SAMPLE] = [("…", f"{len(sample) - _SAMPLE:,} more")]
+        yield "\n  A sample chat, from the first trial named above:"
+        yield from (f"    {label:<13} {one_line(text, room - 19)}"[:room] for label, text in sample)
