@@ -73,5 +73,5 @@ def not_told(parent: Session, agent: Session, task: str) -> str:
         (len(state.active) - len(state.pinned), "suggested rule"),
     )
     counts = ", ".join(counted(*each) for each in withheld if each[0]) or "nothing"
-    lost = (f"{loss.kind:<11} {loss.text}" for loss in losses(state, agent.state)[:40])
+    lost = (f"○ not told the {loss.kind}: {loss.text}" for loss in losses(state, agent.state)[:40])
     return "\n".join((f"The sub-agent was not told: {counts}.", *lost))

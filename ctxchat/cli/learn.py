@@ -1,6 +1,7 @@
 """`ctxchat learn`: guided lessons in the app."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,6 +27,12 @@ def _names(context: click.Context, parameter: click.Parameter, typed: str) -> li
 @click.option("--list", "listing", is_flag=True, help="List the lessons.")
 @click.option("--template", is_flag=True, help="Print the lesson's file, to copy and edit.")
 @click.option("--print", "printed", is_flag=True, help="Play the lesson without the app, and print it.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Play the lesson, or all of them, and write a page that steps through the recording.",
+)
 @click.option("--no-save", is_flag=True, help="Store none of the lesson's chats.")
 @click.option("--serve", is_flag=True, help="Serve the lessons to browsers.")
 @click.option("--host", metavar="ADDRESS", help="With --serve: where to listen; 0.0.0.0 lets the room in.")
@@ -50,17 +57,23 @@ def learn(
     room = {key: options[key] for key in _ROOM if options[key] is not None}
     if room and not serve:
         raise UsageError(f"--{next(iter(room)).replace('_', '-')} goes with --serve. Add that.")
-    if listing + template + printed + serve > 1:
-        raise UsageError("--list, --template, --print and --serve each do another job. Give one of them.")
+    if listing + template + printed + serve + bool(options["html"]) > 1:
+        raise UsageError(
+            "--list, --template, --print, --html and --serve each do another job. Give one of them."
+        )
     if serve:
         _serve(name, room, options)
+    elif options["html"]:
+        from ctxchat.lab.writers.files import wanted
+
+        _rehearse(name, wanted(options)["html"], options)
     elif listing or not (name or on_terminal):
         for number, (key, each) in enumerate(lessons.listing().items(), 1):
-            output.write(f"{number}  {key:<8} {each.title}: {each.about}\n")
+            output.write(f"{number:>2}  {key:<9} {each.title}: {each.about}\n")
     elif name and template:
         output.write(read_text(lessons.path_of(name)))
     elif name and printed:
-        _print(name, options)
+        _rehearse(name, None, options)
     elif on_terminal:
         from ctxchat.ui.learn.app import run
 
@@ -95,48 +108,48 @@ def _serve(name: str | None, room: dict[str, Any], options: dict[str, Any]) -> N
         asyncio.run(run())
 
 
-def _print(name: str, options: dict[str, Any]) -> None:
-    """A rehearsal: what each step comes to on this model."""
+def _rehearse(name: str | None, page: Path | None, options: dict[str, Any]) -> None:
+    """Play one lesson or all of them, and print each step, or else write them as a page."""
     import asyncio
+    from contextlib import aclosing
 
-    from ctxchat.chat.host import Outcome
+    from ctxchat.chat.host import Host
     from ctxchat.chat.opening import open_services
     from ctxchat.cli.headless import Headless
-    from ctxchat.errors import CtxchatError
-    from ctxchat.lab.lessons.lesson import load, path_of
-    from ctxchat.lab.lessons.player import Player, open_classroom
+    from ctxchat.lab.lessons import lesson as lessons
+    from ctxchat.lab.lessons.player import open_classroom
+    from ctxchat.lab.lessons.rehearsal import PlayedStep, as_lines, as_page, rehearse
+    from ctxchat.settings.files import write_file
     from ctxchat.text import printable
 
-    lesson, start = load(path_of(name)), start_from(options)
+    chosen = [lessons.load(lessons.path_of(each)) for each in ([name] if name else SHIPPED)]
+    start = start_from(options)
 
-    def show(text: str) -> None:
-        output.end_progress()
-        output.write(printable(text) + "\n")
+    def show(*lines: str) -> None:
+        if not page:
+            output.end_progress()
+            output.write(printable("\n".join(lines)) + "\n")
 
     async def play() -> None:
-        services = open_services(start, mcp=False)
-        try:
-            chat = open_classroom(services, start, Headless())
+        async with (
+            aclosing(open_services(start, mcp=False)) as services,
+            aclosing(open_classroom(services, start, Host() if page else Headless())) as chat,
+        ):
+            model, played = chat.view.profile.name, list[tuple[lessons.Lesson, list[PlayedStep]]]()
+            await services.model(chat.view.setup.model, output.progress)
+            for lesson in chosen:
+                if page:
+                    output.progress(f"Playing “{lesson.title}”", len(played) / len(chosen))
+                show(f"{lesson.title} · {counted(len(lesson.step), 'step')} · {model}", "")
+                played.append((lesson, []))
+                async for step in rehearse(lesson, chat, start):
+                    played[-1][1].append(step)
+                    show(*as_lines(step))
+        if page:
+            write_file(page, as_page(played, model))
+            output.say(f"Wrote {page}.")
 
-            async def submit(line: str) -> Outcome:
-                outcome = await chat.submit(line)
-                answer = (outcome.reply or outcome.output or "").strip()
-                show(f"  > {line}" + "".join(f"\n    {each}" for each in answer.splitlines()))
-                return outcome
-
-            player = Player(lesson, chat, start, submit)
-            try:
-                show(f"{lesson.title} · {counted(len(lesson.step), 'step')} · {chat.view.setup.model.name}\n")
-                while player.upcoming:
-                    card = await player.advance()
-                    if card.failed:
-                        raise CtxchatError("lesson", f"Step {card.number}: {card.text}")
-                    asked = f"Predict: {card.text} ({' / '.join(card.choices)})"
-                    show(asked if card.choices else f"{card.number}. {card.text}\n")
-            finally:
-                await chat.aclose()
-        finally:
-            await services.aclose()
-            output.end_progress()
-
-    asyncio.run(play())
+    try:
+        asyncio.run(play())
+    finally:
+        output.end_progress()

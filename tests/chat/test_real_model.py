@@ -87,4 +87,4 @@ async def test_a_server_that_leaves_the_tools_out_is_named_and_not_taken_to_trun
     outcome = await do(chat, "/tools on recall note delegate", "Hello.")
     await do(chat, "Again.")
     assert not outcome.requests[-1].truncated
-    assert sum("no place for tools" in text for text in chat.session.host.notices) == 1
+    assert sum("no place for tools" in each.text for each in chat.session.host.notices) == 1

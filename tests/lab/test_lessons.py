@@ -8,11 +8,13 @@ import pytest
 from ctxchat.chat.host import Host
 from ctxchat.chat.opening import ChatOptions, open_services
 from ctxchat.cli import main
+from ctxchat.conversation.model import Usage
 from ctxchat.lab.lessons import SHIPPED, shipped
 from ctxchat.lab.lessons.conditions import NUMBERS, TEXTS, TRUTHS
 from ctxchat.lab.lessons.lesson import COMMANDS, load
 from ctxchat.lab.lessons.player import Player, open_classroom
 from tests.support.app import configure, start_on
+from tests.support.browser import Browser
 from tests.support.server import Answer
 
 # How the shipped narration owns up.
@@ -24,7 +26,8 @@ SENT = {  # whether the watched words reach the model, at each live step
     "summary": [True, False, True],
     "ignored": [True, True, True],
     "reset": [True, True, False, False],
-    "fixes": [False, True, False, True, False, True, False],
+    **{name: [False, True] for name in ("retrieval", "losses", "delegate", "menu")},
+    "yours": [True, False, True],
 }
 WORKSHOP = Path(__file__).resolve().parents[2] / "docs" / "workshop.md"
 
@@ -104,16 +107,55 @@ async def test_the_narration_follows_what_the_learner_did(server):
         assert "did not drop it" in (await play(player, 1))[-1].text
 
 
+@pytest.mark.parametrize("line", ["Remember: call me Captain Zed.", "/reset", "/drop 1", "/retry"])
+async def test_a_learners_own_turn_or_cut_is_set_aside_and_changes_no_narration(server, line):
+    server.respond = attentive
+    async with playing(shipped("window"), start_on(server)) as (player, _):
+        alone = [card.text for card in await play(player)]
+    async with playing(shipped("window"), start_on(server)) as (player, chat):
+        while player.upcoming:
+            await play(player, 1)
+            await chat.submit(line)
+        assert [card.text for card in player.cards] == alone
+
+
+async def test_the_closing_exercise_loses_and_restores_the_learners_own_rule(server):
+    rule = "Speak like a pirate, {matey}!"
+    async with playing(shipped("yours"), start_on(server)) as (player, chat):
+        await play(player, 1)
+        assert player.preview() == "use an example instead"
+        await chat.submit(rule)
+        await chat.submit("Is it sunny?")
+        assert player.preview() == "go on" and not player.strayed
+        cards = await play(player)
+    assert [rule in seen.text for seen in server.requests] == [True, True, False, True]
+    assert "lost, not ignored" in cards[2].text and "word for word" in cards[3].text
+    assert [(each.fate, each.text) for each in cards[2].scene.exhibits] == [("dropped", rule)]
+
+
+async def test_a_cards_size_is_the_servers_count_or_else_an_estimate_that_says_so(server):
+    server.queue(Answer("OK.", usage=Usage(63)), "OK.", "OK.", Answer("OK.", usage=None))
+    for figure in ("to 63 tokens", "to ~"):
+        async with playing(shipped("sent"), start_on(server)) as (player, _):
+            assert figure in (await play(player))[1].text
+
+
+async def test_the_cache_lesson_prices_a_request_at_its_named_price(server):
+    server.queue("Paris.", Answer("Rome.", usage=Usage(200, 160)))
+    async with playing(shipped("cache"), start_on(server)) as (player, _):
+        assert "would cost $0.07" in (await play(player, 3))[-1].text  # 40 at $1.25, and 160 at $0.125
+
+
 async def test_a_failed_step_is_tried_again_with_nothing_planted_twice_and_the_guess_kept(server):
-    async with playing(shipped("fixes"), start_on(server)) as (player, chat):
-        await play(player, 3)
+    async with playing(shipped("losses"), start_on(server)) as (player, chat):
+        await play(player, 1)
         await player.advance()
         server.queue(Answer(status=400))
         assert (await player.advance(1)).failed and player.preview() == "try again"
         card = await player.advance()
         texts = [message.text for message in chat.session.log.messages()]
     assert len(texts) == len(set(texts)) and (card.guess.right, card.facts["cuts"]) == (True, 1)
-    assert [each.number for each in player.cards] == [1, 2, 3, 4]
+    assert [each.number for each in player.cards] == [1, 2]
 
 
 async def test_nothing_is_planted_in_a_chat_that_the_learner_has_gone_to(server):
@@ -146,7 +188,7 @@ async def test_a_model_that_refuses_the_temperature_or_thinks_past_the_cap_still
 
 async def test_a_classmates_run_on_the_same_server_does_not_hide_the_cache_miss(server):
     for _ in range(2):
-        async with playing(shipped("fixes"), start_on(server)) as (player, _):
+        async with playing(shipped("clock"), start_on(server)) as (player, _):
             assert (await play(player))[-2].facts["hit"] < 50
 
 
@@ -161,6 +203,39 @@ def test_a_copied_lesson_is_played_by_its_path(server, capsys):
     server.respond = "Rex.\x1b[2J"
     code, out, _ = run(capsys, "mine.toml", "--print", "-m", "openai/x", "--base-url", server.base_url())
     assert code == 0 and "Type /why Rex" in out and "\x1b" not in out
+    assert "[○ “Rex” not sent]  [✓ reply passes]" in out and "/ ✓ The whole chat" in out
+
+
+def test_the_recording_steps_through_predictions_on_a_phone_and_fetches_nothing(server, capsys):
+    nasty = "<img src=x.png><script>alert(1)</script>"
+    server.respond = lambda seen: attentive(seen) + nasty
+    model = ("-m", "openai/x", "--base-url", server.base_url(), "--no-save")
+    assert run(capsys, "--html", "all.html", *model)[0] == 0
+    with Browser() as browser:
+
+        def shown(selector):
+            return " ".join(browser.texts(f"section:not([hidden]) {selector}"))
+
+        browser.open("all.html", width=360, height=700)
+        assert "A recording of openai/x" in browser.texts("header p")[0]
+        assert len(browser.texts("option")) == len(SHIPPED) + 1
+        browser.run("contents.value = 'lesson-2'; contents.onchange()")
+        for _ in range(3):
+            browser.click("#next")
+        assert "Predict first" in shown(".card") and "never saw" not in shown(".card")
+        browser.click("section:not([hidden]) .choices button")
+        assert "✗ You predicted “Captain Zed”. The answer: Something else" in shown(".guess")
+        assert "not sent" in shown(".marks") and nasty in shown(".panes")
+        assert "Captain Zed" in shown(".panes > :first-child .dropped")
+        assert "Zed" not in shown(".panes > :last-child")
+        widths = "steps.map((_, at) => (show(at), document.documentElement.scrollWidth))"
+        assert max(browser.run(widths)) <= 360 and "ChatGPT or Claude" in shown("h2")
+        assert browser.fetched == [] and browser.problems == []
+
+
+def test_a_page_that_cannot_be_written_is_refused_before_any_call(server, capsys):
+    code, _, error = run(capsys, "--html", "no/such.html", "-m", "openai/x", "--base-url", server.base_url())
+    assert code == 2 and "cannot write" in error and not server.requests
 
 
 def test_with_no_terminal_the_lessons_are_listed_and_none_is_opened(capsys):
@@ -190,6 +265,10 @@ async def test_every_lesson_shows_its_effect_and_its_cure_on_the_built_in_model(
         )
     warm, _, window, _, pruned = (card.facts["hit"] for card in played["cache"][2:])
     assert window < 50 < min(warm, pruned)
+    live = [card for name in ("window", "cache") for card in played[name] if card.scene.record]
+    assert all(card.facts["tokens"] <= card.facts["budget"] for card in live)
+    assert all(card.scene.record.ending == "complete" for card in played["cache"][1:])
+    assert played["menu"][1].facts["toolless"]
     # Another processor can tip a choice between two near-equal words, and with it one of these replies.
     told = [card.text for cards in played.values() for card in cards if card.facts["replies"]]
     doubted = [text for text in told if any(doubt in text for doubt in DOUBTS)]

@@ -29,13 +29,14 @@ def test_every_shipped_lesson_predicts_and_has_a_cure():
     assert {file.stem for file in shipped("sent").parent.glob("*.toml")} == set(SHIPPED)
     for lesson in listing().values():
         assert sum(bool(step.predict) for step in lesson.step) >= 2
-        assert any("cured" in step.start for step in lesson.step)
+        assert any("the cure" in f"{step.start} {step.predict}".lower() for step in lesson.step)
         # What a reply came to is never told without looking.
         assert all(step.case for step in lesson.step if step.predict)
 
 
 def test_a_lesson_is_found_by_name_number_or_path():
     assert path_of("Window") == path_of("2") == shipped("window")
+    assert path_of("fixes") == path_of("7")
     assert str(path_of("mine.toml")) == "mine.toml"
     with pytest.raises(UsageError, match="Did you mean window"):
         path_of("windo")
@@ -83,9 +84,9 @@ def test_a_lesson_can_reach_no_server_key_file_or_other_session(tmp_path, line):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_lesson_saved_on_windows_is_the_same_lesson(tmp_path, encoding):
-    text = shipped("fixes").read_text(encoding="utf-8")
+    text = shipped("losses").read_text(encoding="utf-8")
     (path := tmp_path / "a.toml").write_text(text, encoding=encoding, newline="\r\n")
-    assert load(path) == load(shipped("fixes"))
+    assert load(path) == load(shipped("losses"))
 
 
 def test_what_was_not_reported_is_never_zero_or_false():

@@ -43,11 +43,14 @@ class CommandTable:
             groups.setdefault(command.group, []).append(command)
         return groups
 
+    def _everyday(self) -> list[str]:
+        return [name for name in EVERYDAY if name in self.by_name]  # A guest's table lacks some.
+
     def everyday_first(self) -> list[Command]:
-        return [self.by_name[name] for name in dict.fromkeys((*EVERYDAY, *self.by_name))]
+        return [self.by_name[name] for name in dict.fromkeys((*self._everyday(), *self.by_name))]
 
     def everyday_help(self) -> str:
-        rows = [f"  /{name:<8}  {self.by_name[name].help}" for name in EVERYDAY]
+        rows = [f"  /{name:<8}  {self.by_name[name].help}" for name in self._everyday()]
         return "\n".join(("Every day", *rows))
 
     def find(self, name: str) -> Command | None:

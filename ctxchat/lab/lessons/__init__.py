@@ -3,7 +3,8 @@
 from pathlib import Path
 
 # In the order of teaching. Each is NAME.toml in this folder.
-SHIPPED = ("sent", "window", "summary", "ignored", "cache", "reset", "fixes")
+FIXES = ("retrieval", "losses", "delegate", "menu", "clock")  # common fixes, each of which fails silently
+SHIPPED = ("sent", "window", "summary", "ignored", "cache", "reset", *FIXES, "yours")
 
 
 def shipped(name: str) -> Path:

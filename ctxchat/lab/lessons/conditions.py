@@ -18,12 +18,14 @@ TRUTHS = {
     "broken": "a reply of the step fails them",
     "pinned": "a rule is pinned",
     "reminded": "the last request ends with a reminder",
+    "summarised": "the request has a summary, or an extract",
     "extract": "the request has an extract made in code, in place of a model's summary",
+    "toolless": "the server left the request's tools out of the prompt",
     "reported": "the server says how much it read from its cache",
     "uncacheable": "the request is under the provider's cache minimum",
 }
 NUMBERS = {
-    "tokens": "the size of the last request",
+    "tokens": "the size of the last request: the server's count, or else an estimate with a ~",
     "budget": "the budget",
     "messages": "the messages in the last request",
     "outside": "the messages of the transcript that it leaves out",
@@ -33,12 +35,20 @@ NUMBERS = {
     "hit": "the per cent of the step's input that came from the cache",
     "read": "the step's input tokens that did not",
 }
-TEXTS = {"reply": "a few words of the last reply", "watch": "the watched words"}
+TEXTS = {
+    "reply": "a few words of the last reply",
+    "watch": "the watched words",
+    "cost": "what the step's input would cost a thousand times over, at the lesson's price",
+}
 
 _NAME = r"[a-z][a-z0-9_]*(?:\.[a-z]+)?"
 _TERM = re.compile(rf"(not\s+)?({_NAME})(?:\s*(<=|>=|<|>|==?)\s*(?:([0-9]{{1,9}})|({_NAME})))?")
-_BRACES = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+_BRACES = re.compile(r"\{\{|\}\}|(~?)\{([^{}]*)\}")
 _SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Estimate(int):
+    """A count that no server reported."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +85,12 @@ def holds(condition: str, facts: Facts) -> bool:
 
 def filled(text: str, facts: Facts) -> str:
     def value(found: re.Match[str]) -> str:
-        if found[1] is None:
+        if found[2] is None:
             return found[0][0]
-        fact = facts.get(found[1].strip().lower())
-        return "(not reported)" if fact is None else f"{fact:,}" if isinstance(fact, int) else fact
+        if (fact := facts.get(found[2].strip().lower())) is None:
+            return "(not reported)"
+        tilde = "~" if isinstance(fact, Estimate) else found[1]
+        return tilde + (f"{fact:,}" if isinstance(fact, int) else fact)
 
     return _BRACES.sub(value, text)
 
@@ -96,8 +108,8 @@ def check_condition(condition: str, steps: Collection[str]) -> set[str]:
 
 def check_text(text: str, steps: Collection[str]) -> None:
     for found in _BRACES.finditer(text):
-        if found[1] is not None:
-            name = found[1].strip().lower()
+        if found[2] is not None:
+            name = found[2].strip().lower()
             if not re.fullmatch(_NAME, name):
                 raise ValueError(f"{one_line(found[0], 40)} names no fact. For braces, write {{{{ and }}}}")
             _check_name(name, NUMBERS | TEXTS, steps)

@@ -9,10 +9,11 @@ from typing import Any, get_args
 
 from ctxchat.chat.commands.base import parse_command
 from ctxchat.chat.opening import SETTABLE
+from ctxchat.conversation.model import Price
 from ctxchat.conversation.setup import LibraryMode
 from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.lab.items import read_table
-from ctxchat.lab.lessons import SHIPPED, conditions, shipped
+from ctxchat.lab.lessons import FIXES, SHIPPED, conditions, shipped
 from ctxchat.rules.checks import parse_check
 from ctxchat.settings.files import read_toml
 from ctxchat.settings.table import CHAT
@@ -46,6 +47,7 @@ class Step:
     settings: dict[str, Any] = field(default_factory=dict)
     library: str = ""  # the mode in which the lesson's library is given
     plant: tuple[str, ...] = ()  # names of sets of turns
+    yours: str = ""  # stands in for the learner's own message, which is kept, and watched from here on
     send: tuple[str, ...] = ()
     watch: str = ""  # in place of the lesson's, for this step
     checks: tuple[str, ...] = ()  # likewise
@@ -67,7 +69,7 @@ class Step:
             )
         if self.name and not re.fullmatch(r"[a-z][a-z0-9_]*", self.name):
             raise ValueError('name must be one word in small letters, as in name = "bare"')
-        for line in self.send:
+        for line in (self.yours, *self.send):
             _check_line(line)
         _check_common(self.settings, self.checks)
 
@@ -80,6 +82,8 @@ class Lesson:
     watch: str = ""  # the words that are traced through each request
     checks: tuple[str, ...] = ()  # as `/rules check` takes them
     library: str = ""  # a Markdown text
+    price: Price | None = None  # for the fact `cost`
+    show_cache: bool = True
     settings: dict[str, Any] = field(default_factory=dict)
     turns: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
 
@@ -104,7 +108,8 @@ class Lesson:
         asked: set[str] = set()
         for condition in (*(case.when for case in step.case), *(when for _, when in step.choices)):
             asked |= conditions.check_condition(condition, earlier)
-        if asked & {"sent", "paraphrased"} and not (step.watch or self.watch):
+        watched = step.watch or self.watch or any(each.yours for each in self.step)
+        if asked & {"sent", "paraphrased"} and not watched:
             raise ValueError('nothing is watched, so "sent" cannot be told. Add watch = "some words"')
         if asked & {"kept", "broken", "passes"} and not (step.checks or self.checks):
             raise ValueError('no reply can be judged. Add checks, as in checks = ["max-words 50"]')
@@ -154,8 +159,8 @@ def parsed(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def path_of(name: str) -> Path:
     """A shipped lesson by its name or its number, or any file by its path."""
-    numbered = {str(number): each for number, each in enumerate(SHIPPED, 1)}
-    if (known := numbered.get(name, name.lower())) in SHIPPED:
+    numbered = {str(number): each for number, each in enumerate(SHIPPED, 1)} | {"fixes": FIXES[0]}
+    if (known := numbered.get(name.lower(), name.lower())) in SHIPPED:
         return shipped(known)
     if name.lower().endswith(".toml") or Path(name).name != name:
         return Path(name)

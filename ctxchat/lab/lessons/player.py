@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, cast
 
-from ctxchat.chat import prefix, turn
+from ctxchat.chat import branches, prefix, turn
 from ctxchat.chat.api import Chat
 from ctxchat.chat.commands.base import parse_command
 from ctxchat.chat.host import Host, Outcome
@@ -19,34 +19,15 @@ from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.setup import LibraryMode, Setup
 from ctxchat.errors import CtxchatError
 from ctxchat.lab.lessons import record
+from ctxchat.lab.lessons.cards import Card, Guess
 from ctxchat.lab.lessons.conditions import Facts, Value, filled, holds
 from ctxchat.lab.lessons.lesson import Lesson, Step, parsed
+from ctxchat.lab.lessons.scene import Scene, capture
 from ctxchat.settings import paths
 from ctxchat.settings.files import write_private
 from ctxchat.text import counted, one_line
 
 Submit = Callable[[str], Awaitable[Outcome]]
-
-
-@dataclass(frozen=True)
-class Guess:
-    chosen: str
-    right: bool | None  # None: the record fits none of the choices
-    answer: str = ""
-
-
-@dataclass(frozen=True)
-class Card:
-    """What is on show: a step's narration or, with `choices`, the question before it."""
-
-    number: int  # of its step
-    label: str  # of the chat that it is about
-    text: str
-    choices: tuple[str, ...] = ()
-    look: str = "chat"
-    guess: Guess | None = None
-    facts: Facts = field(default_factory=dict)
-    failed: bool = False
 
 
 @dataclass
@@ -55,7 +36,7 @@ class _Attempt:
 
     staged: bool = False
     cuts_before: int = 0
-    lines: int = 0
+    lines: list[str] = field(default_factory=list)  # those still to send
     requests: list[RequestRecord] = field(default_factory=list)
     replies: list[str] = field(default_factory=list)
 
@@ -80,6 +61,8 @@ class Player:
         self._attempt = _Attempt()
         self._choice: int | None = None
         self._name = self._label = ""
+        self._watch = lesson.watch
+        self._left = (0, 0)  # the place where the last step left the chat
         self._named: dict[str, Value] = {}  # the facts of named steps, as STEP.FACT
         self._refused: dict[str, None] = {}  # settings that this model turned out not to work with
 
@@ -105,16 +88,20 @@ class Player:
         if self.cards and self.cards[-1].failed:
             return "try again"
         if step.predict and not self.asking:
-            return "predict first"
+            return "go to a question"
         planted = sum(len(self.lesson.turns[name]) for name in step.plant)
-        parts = ["new chat"] if step.start else []
-        parts += [f"plant {counted(planted, 'turn')}"] if planted else []
-        if len(step.send) > 1:
-            parts.append(f"send {len(step.send)} lines")
-        elif step.send:
-            line = one_line(step.send[0], 200)
-            parts.append(line if parse_command(line) else f"send “{line}”")
-        return ", ".join(parts) or "next"
+        parts = ["start a new chat"] if step.start else []
+        parts += [f"add {counted(planted, 'ready-made turn')}"] if planted else []
+        parts += ["use an example instead"] if step.yours and not self._own_message() else []
+        for line in (one_line(self._line(each), 200) for each in step.send):
+            parts.append(f"type {line}" if parse_command(line) else f"send “{line}”")
+        return ", then ".join(parts) or "go on"
+
+    @property
+    def strayed(self) -> bool:
+        """Whether the learner has added turns or cuts of their own, which the next step will set aside."""
+        step, log = self.upcoming, self._session.log
+        return bool(step and not step.yours and log.name == self._name and self._place()[1] != self._left[1])
 
     async def advance(self, choice: int | None = None) -> Card:
         """Ask the upcoming step's question, or play the step. `choice` answers the question, from 0."""
@@ -123,21 +110,23 @@ class Player:
         failed = bool(self.cards and self.cards[-1].failed)
         if step.predict and not (self.asking or failed):
             choices = tuple(answer for answer, _ in step.choices)
-            return self._show(Card(self._done + 1, self._label, step.predict, choices))
+            scene = self.cards[-1].scene if self.cards and not step.start else Scene()
+            return self._show(Card(self._done + 1, self._label, step.predict, choices, scene=scene))
         if self.asking:
             self._choice = choice
         try:
-            facts = await self._play(step)
+            facts, scene = await self._play(step)
         except CtxchatError as error:
             text = f"This step did not finish, so there is nothing to tell. {error.message}"
             return self._show(Card(self._done + 1, self._label, text, failed=True))
+        finally:
+            self._left = self._place()
         known = {**self._named, **facts}
         say = next((case.say for case in step.case if holds(case.when, known)), step.say)
-        guess = self._guess(step, known)
+        answers = tuple(answer for answer, when in step.choices if holds(when, known))
         self._named |= {f"{step.name}.{name}": value for name, value in facts.items() if step.name}
-        return self._finish(
-            Card(self._done + 1, self._label, filled(say, known), (), step.look, guess, facts)
-        )
+        card = Card(self._done + 1, self._label, filled(say, known), look=step.look, facts=facts, scene=scene)
+        return self._finish(replace(card, guess=self._guess(step, answers), answers=answers))
 
     def skip(self) -> Card:
         """Give up on a step that failed."""
@@ -153,34 +142,57 @@ class Player:
         self.cards.append(card)
         return card
 
-    def _guess(self, step: Step, facts: Facts) -> Guess | None:
+    def _guess(self, step: Step, answers: tuple[str, ...]) -> Guess | None:
         if self._choice is None:
             return None
-        chosen, when = step.choices[self._choice]
-        answer = next((answer for answer, when in step.choices if holds(when, facts)), "")
-        return Guess(chosen, holds(when, facts) if answer else None, answer)
+        chosen = step.choices[self._choice][0]
+        return Guess(chosen, chosen in answers, answers[0]) if answers else Guess(chosen, None)
 
-    async def _play(self, step: Step) -> Facts:
+    def _place(self) -> tuple[int, int]:
+        """The chat's last event, and its last message or cut."""
+        log = self._session.log
+        return log.leaf, next((item.event for item in log.walk(backwards=True)), 0)
+
+    def _own_message(self) -> str:
+        log = self._session.log
+        since = log.latest_at(self._left[0]) if log.name == self._name else None
+        own = (each for each in log.messages() if since is not None and each.number > since)
+        return next((each.text for each in own if each.role == "user"), "")
+
+    def _line(self, line: str) -> str:
+        return line.replace("{watch}", self._watch)
+
+    async def _play(self, step: Step) -> tuple[Facts, Scene]:
         session, attempt = self._session, self._attempt
         if not self._name or (step.start and not attempt.staged):
             self._open(step.start)
         self._come_back()
+        if self.strayed:  # The narration counts on the chat as the lesson left it.
+            branches.move(session, self._left[0])
         if not attempt.staged:
+            own = self._own_message() if step.yours else ""
             await self._stage(step)
             attempt.staged, attempt.cuts_before = True, len(list(session.log.cuts()))
-        for line in step.send[attempt.lines :]:
+            self._watch = own or step.yours or self._watch
+            attempt.lines = [step.yours] if step.yours and not own else []
+            attempt.lines += map(self._line, step.send)
+        while attempt.lines:
             self._come_back()
-            await self._run(line)
-            attempt.lines += 1
+            await self._run(attempt.lines[0])
+            del attempt.lines[0]
         self._come_back()
-        return record.read(
+        watch = step.watch or self._watch
+        facts = record.read(
             session,
             attempt.requests,
             attempt.replies,
             cuts=max(0, len(list(session.log.cuts())) - attempt.cuts_before),
-            watch=step.watch or self.lesson.watch,
+            watch=watch,
             checks=step.checks or self.lesson.checks,
+            price=self.lesson.price,
         )
+        library = self.lesson.library if session.setup.library else ""
+        return facts, capture(session, record.last_asked(attempt.requests), watch, library)
 
     def _open(self, label: str) -> None:
         session = self._session
@@ -190,6 +202,7 @@ class Player:
         self._name, self._label = log.name, label
         for text in self._start.pins:
             session.pin(Rule(0, text, origin="set"))
+        self._left = self._place()
 
     def _set(self, setup: Setup, settings: Mapping[str, Any], session: str) -> Setup:
         own = parsed(settings)

@@ -4,15 +4,23 @@ from collections.abc import Sequence
 
 from ctxchat.chat.session import Session
 from ctxchat.chat.why.diagnosis import mark
-from ctxchat.context.assemble import assemble
 from ctxchat.context.presence import find
+from ctxchat.conversation.model import Price, Usage
 from ctxchat.conversation.request import RequestRecord, Totals
 from ctxchat.conversation.rule import Rule
-from ctxchat.lab.lessons.conditions import Facts, Value
+from ctxchat.lab.lessons.conditions import Estimate, Facts, Value
+from ctxchat.lab.lessons.scene import working_set
+from ctxchat.providers.price_list import dollars_at
 from ctxchat.rules.checks import parse_check
-from ctxchat.text import counted, one_line
+from ctxchat.text import one_line
 
 _QUOTED = 56  # characters of a reply
+
+
+def last_asked(requests: Sequence[RequestRecord]) -> RequestRecord | None:
+    """The last that asked for a reply, and got one."""
+    asked = (each for each in reversed(requests) if each.purpose in ("chat", "delegate"))
+    return next((each for each in asked if each.ending != "failed"), None)
 
 
 def read(
@@ -23,23 +31,25 @@ def read(
     cuts: int,
     watch: str,
     checks: Sequence[str],
+    price: Price | None,
 ) -> Facts:
     """Of the step's last request that asked for a reply; failing one, of the working set as it stands."""
-    asked = [each for each in requests if each.purpose in ("chat", "delegate") and each.ending != "failed"]
-    last = asked[-1] if asked else None
-    sent = session.log.requests.working_set(last.number) if last else assemble(session.state)
+    last, model = last_asked(requests), session.services.connected(session.setup.model)
+    sent = working_set(session, last)
     until = session.log.latest_at(session.log.requests.event(last.number)) if last else session.state.latest
     messages = sum(block.kind == "message" for block in sent.blocks)
     presence = find(watch, sent).verdict if watch else None
     return {
         "sent": presence and presence == "sent",
         "paraphrased": presence and presence == "paraphrased",
-        "truncated": any(each.truncated for each in asked),
+        "truncated": any(each.truncated for each in requests),
         "pinned": bool(session.state.pinned),
         "reminded": bool(sent.blocks) and sent.blocks[-1].kind == "reminder",
+        "summarised": any(block.kind == "summary" for block in sent.blocks),
         "extract": any(block.author == "extract" for block in sent.blocks),
         "uncacheable": bool(last and last.forecast.cause == "minimum"),
-        "tokens": last.tokens if last else session.budget.scaled(sent.raw_tokens),
+        "toolless": bool(sent.tools and model and model.drops_tools),
+        "tokens": _size(last) if last else Estimate(session.budget.scaled(sent.raw_tokens)),
         "budget": session.budget.tokens,
         "messages": messages,
         "outside": max(0, sum(each.number <= until for each in session.log.messages()) - messages),
@@ -47,8 +57,14 @@ def read(
         "reply": _quoted(replies[-1], checks) if replies else "",
         "watch": watch,
         **_judged(replies, checks),
-        **_cached([each for each in requests if each.ending != "failed"]),
+        **_cached([each for each in requests if each.ending != "failed"], price),
     }
+
+
+def _size(record: RequestRecord) -> int:
+    """As the Sent pane's title gives it."""
+    counted = None if record.usage_implausible else record.usage.input_tokens
+    return counted or Estimate(record.tokens)
 
 
 def _quoted(reply: str, checks: Sequence[str]) -> str:
@@ -77,36 +93,15 @@ def _judged(replies: Sequence[str], checks: Sequence[str]) -> dict[str, Value]:
     }
 
 
-def _cached(requests: Sequence[RequestRecord]) -> dict[str, Value]:
+def _cached(requests: Sequence[RequestRecord], price: Price | None) -> dict[str, Value]:
     """A summary's request counts too: it is part of what a cut costs."""
     totals = Totals()
     for record in requests:
         totals = totals.plus(record)
-    rate = totals.hit_rate
+    rate, usage = totals.hit_rate, Usage(totals.rated_tokens, totals.cached_tokens)
     return {
+        "cost": f"${1000 * dollars_at(price, usage):,.2f}" if price and rate is not None else None,
         "reported": rate is not None,
         "hit": None if rate is None else round(100 * rate),
         "read": None if rate is None else totals.rated_tokens - totals.cached_tokens,
     }
-
-
-def evidence(facts: Facts) -> list[tuple[str, str]]:
-    """The record in a few words, each with its sign. No lesson can reword these."""
-    if not facts.get("replies"):
-        return []
-    found = []
-    if facts["sent"] is not None:
-        fate = "sent" if facts["sent"] else "only paraphrased" if facts["paraphrased"] else "not sent"
-        found.append(
-            (
-                "●" if facts["sent"] else "≈" if facts["paraphrased"] else "○",
-                f"“{one_line(str(facts['watch']), 28)}” {fate}",
-            )
-        )
-    if facts["truncated"]:
-        found.append(("✗", "truncated by the server"))
-    if facts["kept"] is not None and isinstance(replies := facts["replies"], int):
-        several = f"{facts['passes']} of {counted(replies, 'reply', 'replies')} pass"
-        one = "reply passes" if facts["kept"] else "reply fails"
-        found.append(("✓" if facts["kept"] else "✗", several if replies > 1 else one))
-    return found

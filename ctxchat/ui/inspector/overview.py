@@ -117,7 +117,8 @@ def _group(rows: tuple[BlockRow, ...]) -> Group:
             "text from your library" if others["retrieved"] else "",
             f"a short note in place of {counted(shortened, 'tool result')}" if shortened else "",
         ]
-        heading = labels.messages(first, last).capitalize() + ", word for word" * (not shortened)
+        name = labels.messages(first, last).capitalize() if last else "The sub-agent's chat"
+        heading = name + ", word for word" * (not shortened)
         words = f"with {' and '.join(filter(None, extras))}" if any(extras) else words * (len(rows) == 1)
         return Group(heading, words, rows)
     if block.tools:

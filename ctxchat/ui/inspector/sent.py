@@ -73,6 +73,7 @@ class SentPane(Vertical):
         self._pager = Pager()
         self._pager.display = False
         self.shown = RequestView()
+        self.shows_cache = True
         self.view = "overview"  # one of VIEWS, or "text" for an opened block
         self.list_view = "overview"  # the one of LISTS that was up last
         self.page = Page()
@@ -91,6 +92,7 @@ class SentPane(Vertical):
         fresh = shown.number != self.shown.number
         self.shown, self._cut_at = shown, cut_at
         listed = blocks.listing(shown, lambda block: staying is not None and identity(block) not in staying)
+        listed = [each for each in listed if self.shows_cache or not isinstance(each, CacheEdge)]
         if fresh or listed != self._blocks:
             self._blocks = listed
             self._list(fresh=fresh)

@@ -75,6 +75,7 @@ class StatusLine(StaticRows):
         super().__init__(self._lines)
         self._session = session
         self._flying: RequestUpdated | None = None
+        self.shows_cache = True
 
     def handle(self, update: Update) -> None:
         if isinstance(update, RequestUpdated) and update.record.purpose == "chat":
@@ -100,7 +101,7 @@ class StatusLine(StaticRows):
         parts = [
             [run("! truncated by the server", "error")] if record.truncated else self._seen(),
             rules,
-            cache,
+            cache if self.shows_cache else [],
         ]
         tokens = [run(f"{figures.size(record)} tokens", "muted")]
         if cells([*dotted(parts, width), *tokens]) + 3 > width:

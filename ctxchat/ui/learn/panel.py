@@ -4,13 +4,14 @@ import re
 
 from textual.content import Content
 
-from ctxchat.lab.lessons.player import Card, Guess
-from ctxchat.lab.lessons.record import evidence
+from ctxchat.lab.lessons.cards import Card, Guess
+from ctxchat.lab.lessons.scene import Passage
 from ctxchat.text import printable
 from ctxchat.ui.bars import TallBar, acting, flowed, plain, spread
 
 _TO_TYPE = re.compile(r"(?<![^\s(])/[a-z]+\b")
 _TONES = {"✓": "$text-success", "✗": "$text-warning"}
+_FATES = {"sent": "$text-success", "dropped": "$text-error", "later": "$text-muted"}
 _LONGEST_LINE = 120  # cells; the eye loses its way on more
 
 
@@ -30,14 +31,14 @@ class LessonPanel(TallBar):
         super().__init__()
         self._card = Card(0, "", "")
         self._keys = (Content(), Content())
+        self._stale = False
 
-    def show(self, title: str, card: Card, left: Content, right: Content) -> None:
-        """`left` and `right` are the hints on its last line."""
+    def show(self, title: str, card: Card, left: Content, right: Content, *, stale: bool = False) -> None:
+        """`left` and `right` are the hints on its last line. A `stale` card predates the learner's turns."""
         self.border_title = plain(title)
-        found = evidence(card.facts)
-        marks = (plain(f"{sign} {text}", _TONES.get(sign, "$foreground")) for sign, text in found)
+        marks = (plain(f"{sign} {text}", _TONES.get(sign, "$foreground")) for sign, text in card.marks)
         self.border_subtitle = Content("  ").join(marks)
-        self._card, self._keys = card, (left, right)
+        self._card, self._keys, self._stale = card, (left, right), stale
         self.refresh(layout=True)
 
     def lines(self, width: int) -> list[Content]:
@@ -48,15 +49,18 @@ class LessonPanel(TallBar):
         if card.choices:
             text = Content.assemble(("Predict first: ", "bold $text-accent"), text)
         paragraphs = [_guess(card.guess)] if card.guess else []
+        if self._stale:
+            paragraphs = [plain("From before your own turns, which the next step sets aside:", "$text-muted")]
         paragraphs.append(text.highlight_regex(_TO_TYPE, style="bold $text-accent"))
         lines = [line for each in paragraphs for line in each.wrap(max(1, min(width, _LONGEST_LINE)))]
-        choices = _choices(card.choices, width)
+        below = [_exhibit(each, min(width, _LONGEST_LINE)) for each in card.scene.exhibits]
+        below += _choices(card.choices, width)
         gap = [Content()] * (self.app.size.height >= 30)
         # The keys stay in view, however long a lesson's text is.
-        room = max(1, self.app.size.height * 3 // 5 - 3 - len(choices))
+        room = max(1, self.app.size.height * 3 // 5 - 3 - len(below))
         if len(lines) > room:
             lines[room - 1 :] = [Content.styled("… (a taller window shows the rest)", "$text-muted")]
-        return [*lines, *choices, *gap, spread(*self._keys, width)]
+        return [*lines, *below, *gap, spread(*self._keys, width)]
 
 
 def _guess(guess: Guess) -> Content:
@@ -65,6 +69,15 @@ def _guess(guess: Guess) -> Content:
     if guess.right:
         return plain(f"✓ As you predicted: {guess.chosen}", f"bold {_TONES['✓']}")
     return plain(f"✗ You predicted “{guess.chosen}”. It was: {guess.answer}", f"bold {_TONES['✗']}")
+
+
+def _exhibit(passage: Passage, width: int) -> Content:
+    """A line of the chat, as the transcript marks it."""
+    tone = _FATES.get(passage.fate, "$text-warning")
+    fate = plain(f"({passage.told})" if passage.told else "", tone)
+    head = Content.assemble((f"{passage.sign} ", tone), plain(passage.label, "bold $text-primary"), "  ")
+    room = max(1, width - fate.cell_length - 1)
+    return Content(" ").join(((head + plain(passage.text, "italic")).truncate(room, ellipsis=True), fate))
 
 
 def _choices(choices: tuple[str, ...], width: int) -> list[Content]:

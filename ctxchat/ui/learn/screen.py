@@ -8,20 +8,24 @@ from textual.content import Content
 
 from ctxchat.chat.api import Chat
 from ctxchat.chat.commands.base import Command, words
+from ctxchat.chat.host import Outcome
 from ctxchat.chat.opening import ChatOptions
 from ctxchat.chat.session import Session
 from ctxchat.errors import UsageError
 from ctxchat.lab.lessons import SHIPPED
+from ctxchat.lab.lessons.cards import Card
 from ctxchat.lab.lessons.lesson import Lesson, listing, load, path_of
-from ctxchat.lab.lessons.player import Card, Player
+from ctxchat.lab.lessons.player import Player
 from ctxchat.ui.bars import hint, plain
 from ctxchat.ui.choices import Choice
 from ctxchat.ui.composer.composer import Composer
+from ctxchat.ui.composer.draft import Draft
 from ctxchat.ui.host import ScreenHost
 from ctxchat.ui.keys import Keymap
 from ctxchat.ui.learn.panel import LessonPanel
 from ctxchat.ui.main_screen import MainScreen
 from ctxchat.ui.picker import Picker
+from ctxchat.ui.runner import Job
 
 _NO_LESSON = Card(0, "", "No lesson is open. This is an ordinary chat until you choose one.")
 
@@ -29,17 +33,20 @@ _NO_LESSON = Card(0, "", "No lesson is open. This is an ordinary chat until you 
 class _LessonComposer(Composer):
     """Keys are sorted here, in the order typed: a binding would see an empty input ahead of fast typing."""
 
-    take: Callable[[str], bool]
+    take: Callable[[str, str], bool]
 
     async def on_key(self, event: events.Key) -> None:
-        if not self.text and self.take(event.key):
+        if not self.borrowed and self.take(event.key, self.text):
             event.stop().prevent_default()
 
 
 class LessonScreen(MainScreen):
     COMPOSER = _LessonComposer
     composer: _LessonComposer
-    DEFAULT_CSS = "LessonScreen.-short > Output { max-height: 10; }"
+    DEFAULT_CSS = """
+    LessonScreen.-short > Output { max-height: 10; }
+    LessonScreen.-no-cache CachePanel { display: none; }
+    """
 
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap, start: ChatOptions) -> None:
         super().__init__(chat, host, keymap)
@@ -61,13 +68,15 @@ class LessonScreen(MainScreen):
 
     def begin(self, name: str, lesson: Lesson) -> None:
         self._lesson, self._back = name, 0
+        self.set_class(not lesson.show_cache, "-no-cache")
+        self.status_line.shows_cache = self.panes.inspector.sent.shows_cache = lesson.show_cache
         self.player = Player(lesson, self.chat, self._start, self.submit)
         self._advance()
 
     async def choose_lesson(self) -> None:
         lessons = listing()
         rows = [
-            Choice(name, f"{number}  {each.title}", each.about, ("✓" * (name in self._finished),))
+            Choice(name, f"{number:>2}  {each.title}", each.about, ("✓" * (name in self._finished),))
             for number, (name, each) in enumerate(lessons.items(), 1)
         ]
         picker = Picker(
@@ -91,19 +100,40 @@ class LessonScreen(MainScreen):
             await self.choose_lesson()
         return ""
 
+    def _ended(self, job: Job, outcome: Outcome) -> None:
+        super()._ended(job, outcome)
+        if self.app.is_running:
+            self._draw()
+
     # Keys
 
-    def _take(self, key: str) -> bool:
-        choices = self._card.choices
-        if key == "enter" or self.keymap.label("send").lower() == key:
-            self.action_go_on()
-        elif key in ("left", "right"):
+    def _take(self, key: str, draft: str) -> bool:
+        if key in ("left", "right") and not draft:
             self.action_turn(1 if key == "left" else -1)
-        elif key in (str(number + 1) for number in range(len(choices))):
-            self.action_choose(int(key) - 1)
+        elif key != "enter" and key != self.keymap.label("send").lower():
+            return False
+        elif not draft:
+            self.action_go_on()
+        else:
+            return self._answer(draft)
+        return True
+
+    def _answer(self, draft: str) -> bool:
+        """A line answers a question only if it is nothing but a number, or a choice's own words."""
+        choices, typed = [each.casefold() for each in self._card.choices], draft.strip(" .)\n").casefold()
+        numbers = [str(number) for number in range(1, len(choices) + 1)]
+        if typed in (named := choices if typed in choices else numbers):
+            if not self._busy():
+                self.composer.draft = Draft()
+                self._advance(named.index(typed))
+        elif choices and typed.isdecimal():
+            self._ask_for_a_choice()
         else:
             return False
         return True
+
+    def _ask_for_a_choice(self) -> None:
+        self.footer.flash(f"Predict first: type a number from 1 to {len(self._card.choices)}.")
 
     @property
     def _card(self) -> Card:
@@ -117,7 +147,7 @@ class LessonScreen(MainScreen):
         elif not self.player or not self.player.upcoming:
             self.submit("/learn")
         elif self.player.asking:
-            self.footer.flash(f"Predict first: press a number from 1 to {len(self._card.choices)}.")
+            self._ask_for_a_choice()
         else:
             self._advance()
 
@@ -146,6 +176,7 @@ class LessonScreen(MainScreen):
         self.notices.clear()
         self.output.close()
         self.back_to_input()
+        self.panes.inspector.show(None)
         self.attempt(self._play(choice))
 
     async def _play(self, choice: int | None) -> None:
@@ -163,6 +194,8 @@ class LessonScreen(MainScreen):
             # The card has the news, and an offer to undo a cut would take room from the chat.
             self.notices.clear()
             self._look(card.look)
+            if (record := card.scene.record) and record.purpose == "delegate":
+                self.panes.inspector.show(record.number)  # It would otherwise show the chat's own.
         self.panes.transcript.scroll_end()
 
     def _look(self, pane: str) -> None:
@@ -187,7 +220,7 @@ class LessonScreen(MainScreen):
         elif self._back:
             left = hint(send, "forward", "go_on")
         elif card.choices:
-            left = plain("Press a number.", "$text-muted")
+            left = plain(f"Type its number, then {send}.", "$text-muted")
         elif player.upcoming:
             left = hint(send, plain(player.preview()).plain, "go_on")
             right = hint("→", "skip it", "turn(-1)") if card.failed else right
@@ -195,4 +228,6 @@ class LessonScreen(MainScreen):
             won, asked = player.score
             end = f"The end: you predicted {won} of {asked}." if asked else "The end."
             left = plain(end, "bold") + "   " + hint(send, "more lessons", "go_on")
-        self.panel.show(" · ".join(filter(None, parts)), card, left, right)
+        self.panel.show(
+            " · ".join(filter(None, parts)), card, left, right, stale=player.strayed and not self.playing
+        )

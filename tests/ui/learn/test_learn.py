@@ -1,5 +1,6 @@
 """Lessons in the app, by key and by mouse, at both sizes."""
 
+import re
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -43,31 +44,58 @@ async def test_enter_and_digits_take_a_lesson_to_its_end_and_on_to_the_next(serv
     async with learning(server, "sent", size) as ui:
         await ui.until("planted")
         await turn(ui, "enter", "enter")
-        await ui.until("Predict first: press a number")
+        await ui.until("Predict first: type a number")
         assert not server.requests
-        await turn(ui, "1")
+        await turn(ui, "1", "enter")
         await ui.until("✗ You predicted “Just that question”. It was: The whole chat")
         assert ui.main.panes.inspecting
-        await turn(ui, "enter", "enter", "2", "enter", "enter")
+        await turn(ui, "enter", "enter", "2", "enter", "enter", "enter")
         await ui.click("Yes")
         await ui.until("The end: you predicted 1 of 3.", PATIENCE)
         await turn(ui, "enter")
         await ui.dialog("Type a number")
         await ui.press("enter")
-        await ui.until("The window drops your rule · bare · 1 of 6", PATIENCE)
+        await ui.until("The window drops your rule · the problem · 1 of 6", PATIENCE)
 
 
 async def test_typing_is_a_message_and_turns_no_page(server):
     async with learning(server, "sent") as ui:
         await turn(ui, "enter")
-        await ui.press("a", "1", "left", "2", "enter")
-        await ui.until(lambda: ui.messages[-2:] == ["a21", "Biscuit."], PATIENCE)
-        assert ui.main.player.asking
+        await ui.press("2", "a", "left", "1", "enter")
+        await ui.until(lambda: ui.messages[-2:] == ["21a", "Biscuit."], PATIENCE)
+        await ui.until("From before your own turns")
+        await turn(ui, "7", "enter")
+        assert ui.main.player.asking and len(server.requests) == 1
+        await turn(ui, "backspace", "2", "enter")
+        await ui.until("sent all 3 messages")
+        assert "21a" not in server.requests[-1].text
+
+
+@pytest.mark.parametrize("size", [SMALL, WIDE])
+@pytest.mark.parametrize("name", ["window", "summary", "ignored", "delegate"])
+async def test_what_a_card_speaks_of_is_on_screen_and_its_figure_is_the_panes(server, name, size):
+    async with learning(server, name, size) as ui:
+        player = ui.main.player
+        while player.upcoming:
+            await turn(ui, *["1"] * player.asking, "enter")
+            await ui.until(player.lesson.watch)
+            assert "taller window" not in ui.text
+            card = player.cards[-1]
+            if card.facts.get("replies") and ui.main.panes.inspecting:
+                await ui.until(f" {card.facts['tokens']} / ")
+
+
+@pytest.mark.parametrize("size", [SMALL, WIDE])
+async def test_the_first_lesson_shows_no_cache_figure(server, size):
+    async with learning(server, "sent", size) as ui:
+        while ui.main.player.upcoming:
+            await turn(ui, *["1"] * ui.main.player.asking, "enter")
+            assert not re.search(r"(?i)cache|\bhit\b", ui.text), ui.text
 
 
 async def test_going_back_rereads_and_replays_nothing(server):
     async with learning(server, "sent") as ui:
-        await turn(ui, "enter", "2", "left")
+        await turn(ui, "enter", "2", "enter", "left")
         await ui.until("This is a real chat")
         await turn(ui, "enter")
         await ui.until("As you predicted")
@@ -90,7 +118,7 @@ async def test_with_no_lesson_named_the_list_shows_them_all(server):
         await ui.press("escape")
         await ui.until("No lesson is open")
         await ui.send(f"/learn {SHIPPED[3]}")
-        await ui.until("Sent, but ignored · bare", PATIENCE)
+        await ui.until("Sent, but ignored · the problem", PATIENCE)
 
 
 async def test_a_lessons_text_stays_text_and_leaves_room_for_its_keys(server):

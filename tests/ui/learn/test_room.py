@@ -90,6 +90,13 @@ async def test_a_guest_reaches_nothing_of_the_teachers(server, home, monkeypatch
             for line in closed:
                 await guest.send(line)
                 await guest.until(lambda line=line: is_refused(line.split()[0], guest.text))
+            await guest.press("/")  # The refused line is selected, so this types over it.
+            await guest.until("/unpin")
+            await guest.press("help\r")
+            await guest.until("Every day")
+            assert "/model" not in guest.text
+            await guest.press("\x1b[27u")  # Esc
+            await guest.until(lambda: "Every day" not in guest.text)
             await guest.press("\x07")  # Ctrl+G
             await guest.until("An editor is closed to guests")
             await guest.press(f"Read @{secret} \r")
