@@ -176,11 +176,13 @@ def _responses(answer, usage, number):
         yield from item(opening, "function_call_arguments", arguments, {"arguments": arguments})
     reason = {"length": "max_output_tokens", "refused": "content_filter"}.get(answer.finish)
     status = "incomplete" if reason else "completed"
-    response = {"status": status, "output": output, "incomplete_details": reason and {"reason": reason}}
+    response = {"id": f"resp_{number}", "status": status, "output": output}
+    response["incomplete_details"] = reason and {"reason": reason}
     if usage:
         response["usage"] = _known(
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
+            total_tokens=(usage.input_tokens or 0) + (usage.output_tokens or 0),
             input_tokens_details=_cache_details(usage),
             output_tokens_details=_known(reasoning_tokens=usage.reasoning_tokens),
             cost=usage.cost,
