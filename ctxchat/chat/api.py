@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctxchat.chat import ahead, turn
+from ctxchat.chat import ahead, following, turn
 from ctxchat.chat.commands.base import CommandResult, as_message, parse_command
 from ctxchat.chat.commands.table import CommandTable
 from ctxchat.chat.host import Completion, Finish, Host, Outcome, ReplyStreamed
@@ -100,6 +100,7 @@ class Chat:
         if files is None:
             files = mentions_in(text, Path.cwd()) if self.session.defaults.reads_mentions else ()
         try:
+            following.require_own(self.session)
             await turn.accept(self.session, storable(text), storable(piped), files)
         except CtxchatError as error:
             return Outcome(error=error, unanswered=True)

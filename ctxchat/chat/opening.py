@@ -169,9 +169,9 @@ def open_session(services: Services, options: ChatOptions, host: Host) -> Sessio
         for guess in guesses:
             session.notice(guess)
         new = not source or bool(log.origin and not len(log.requests) and not setup.project)
-        if new or setup.breaks_from(session.setup):
+        if not setup.watched and (new or setup.breaks_from(session.setup)):
             setup = with_project(session, setup, new=new)
-        if setup != session.setup or not source:
+        if not source or (setup != session.setup and not setup.watched):
             session.append(SetupChanged(setup))
         for rule in given if source else (*always.values(), *defaults.rules):
             session.pin(rule)
@@ -184,6 +184,8 @@ def open_session(services: Services, options: ChatOptions, host: Host) -> Sessio
 def _resumed(source: Reader, options: ChatOptions, config: Config) -> Setup:
     """A resumed chat keeps its own settings, and so its prefix. An imported one has none yet."""
     own, values = source.state.setup, options.values(config)
+    if own.watched:  # A copy goes on with the user's own model and prompt, and without the app's tools.
+        return setup_from(values, options.connection) if options.fork else own
     asked = {**(config.profile(options.profile) if options.profile else {}), **options.settings}
     if source.origin and not len(source.requests):
         asked = values | {"system": own.system} | asked
@@ -197,8 +199,9 @@ def _resumed(source: Reader, options: ChatOptions, config: Config) -> Setup:
 
 def start_anew(session: Session, *, default_rules: bool = True, **changes: Any) -> None:
     """Go on in a new log with the same settings, and with none of this one's tools or library."""
-    kept = {name: getattr(session.setup, name) for name in SETTABLE} | changes
-    setup = with_project(session, Setup(session.setup.model, **kept), new=True)
+    old = setup_from(ChatOptions().values(session.config), {}) if session.setup.watched else session.setup
+    kept = {name: getattr(old, name) for name in SETTABLE} | changes
+    setup = with_project(session, Setup(old.model, **kept), new=True)
     session.always = load_always()
     log = session.services.store.create()
     log.append(SetupChanged(setup))

@@ -103,6 +103,10 @@ class Recorder:
         if read.tools and model and model.drops_tools:  # Their absence from the count is no truncation.
             read = replace(read, blocks=read.blocks[1:])
         record = appraised(record, read, requests.taught(record.model), window)
+        if record.truncated and read.tools and self._call.setup.watched:
+            # An agent's tools can be half of its request, and a service may write them far shorter than JSON.
+            record, rest = replace(record, truncated=False), replace(read, blocks=read.blocks[1:])
+            record = replace(record, truncated=appraised(record, rest, None, window).truncated)
         if self._rough:
             record = replace(record, learnt_scale=None, truncated=False)
         if not record.usage_implausible:

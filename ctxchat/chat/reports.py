@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ctxchat.context import labels
+from ctxchat.context.budget import UNKNOWN_LIMIT
 from ctxchat.context.cache import CAUSES, miss_cause
 from ctxchat.context.fates import Fates
 from ctxchat.context.losses import Loss, losses
@@ -68,10 +69,11 @@ def block_row(working_set: WorkingSet, block: Block) -> str:
 def request_text(session: Reader, record: RequestRecord, *, whole: bool) -> str:
     """A stored request with its figures: each block in full, or its first words."""
     usage, working_set = record.usage, session.requests.working_set(record.number)
+    budget = "" if record.budget == UNKNOWN_LIMIT else f" of {record.budget:,}"
     lines = [
         f"Request {record.number} · {record.purpose} · {record.model} · {record.wire} wire · {record.ending}",
         (
-            f"Sent ~{record.tokens:,} of {record.budget:,} tokens. Server: input"
+            f"Sent ~{record.tokens:,}{budget} tokens. Server: input"
             f" {labels.reported(usage.input_tokens)}, cached {labels.reported(usage.cached_tokens)}, output"
             f" {labels.reported(usage.output_tokens)}."
         ),

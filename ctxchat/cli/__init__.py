@@ -18,6 +18,7 @@ SUBCOMMANDS = {  # each with its module and function
     "import": "import_.import_",
     "export": "export.export",
     "audit": "audit.audit",
+    "watch": "watch.watch",
     "rules": "rules.rules",
     "lab": "lab.lab",
     "learn": "learn.learn",

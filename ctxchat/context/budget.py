@@ -13,6 +13,10 @@ from ctxchat.settings.table import DEFAULT_BUDGET
 
 CUT_AT = 0.8  # of the budget, so that the request for a summary still fits
 
+UNKNOWN_LIMIT = (
+    2_000_000  # the budget of a watched app, which cuts as it likes, where its window is not known
+)
+
 
 @dataclass(frozen=True)
 class Budget:

@@ -108,7 +108,8 @@ def miss_cause(record: RequestRecord) -> Cause:
     rate = record.hit_rate
     if rate is not None and record.forecast_rate - rate > 0.15:
         return "unexplained"
-    if record.purpose in ("delegate", "extract", "judge") and record.forecast.cause in ("changed", "cut"):
+    apart = record.purpose in ("delegate", "extract", "judge", "side")
+    if apart and record.forecast.cause in ("changed", "cut"):
         return "apart"
     return record.forecast.cause
 

@@ -24,12 +24,12 @@ def appraised(
     reported = usage.input_tokens
     if not 0 <= (usage.output_tokens or 0) <= _MOST_OUTPUT or (usage.cached_tokens or 0) < 0:
         return replace(record, usage_implausible=True)
-    if reported is None or not raw:
+    if reported is None or not raw or any(block.kind == "unseen" for block in sent.blocks):
         return record
     # Services differ on whether old reasoning counts, and on what an image or a compaction costs.
     unsure = sum(
         block.tokens
-        if block.images or block.compaction
+        if block.images or block.compaction or block.author == "hidden"
         else count(block.reasoning.text) + 1
         if block.reasoning
         else 0

@@ -13,6 +13,7 @@ class Fates:
         self._latest = latest
         self._removal = removal
         self._covered = [block.covers for block in working_set.blocks if block.covers]
+        self._unseen = [block.covers for block in working_set.blocks if block.kind == "unseen"]
         self._present: dict[int, Fate] = {}
         for block in working_set.blocks:
             if block.message and (block.offloaded or block.message not in self._present):
@@ -24,6 +25,8 @@ class Fates:
             return self._present[message]
         if message > self._latest:
             return "later"
+        if any(covers and message <= covers[1] for covers in self._unseen):
+            return "unseen"
         # A summary that has itself been cut no longer stands for anything.
         if any(first <= message <= last for first, last in self._covered):
             cut = self._removal(message)

@@ -10,6 +10,9 @@ from ctxchat.conversation.state import State
 
 def required_lines(state: State) -> tuple[PromptLine, ...]:
     """What every request must state."""
+    if state.setup.watched:  # Another app's requests get nothing, or under the guard its rules alone.
+        guarded = state.in_force if state.setup.watched == "guard" else ()
+        return tuple(PromptLine("rule", rule.id, rule.text) for rule in guarded)
     return (
         *state.notes,
         *(PromptLine("revoked", rule.id, rule.text) for rule in state.rules if rule.status == "revoked"),

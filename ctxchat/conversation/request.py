@@ -6,7 +6,7 @@ from typing import Literal
 from ctxchat.conversation.model import Cost, Usage
 from ctxchat.conversation.stored import Words
 
-Purpose = Literal["chat", "summary", "handoff", "extract", "delegate", "replay", "judge"]
+Purpose = Literal["chat", "summary", "handoff", "extract", "delegate", "replay", "judge", "side"]
 Cause = Literal["none", "first", "changed", "cut", "apart", "model", "expired", "minimum", "unexplained"]
 
 

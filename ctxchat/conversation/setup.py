@@ -40,6 +40,7 @@ class Setup:
     library_files: Words = ""  # the files that those held when last read, one a line
     library_mode: LibraryMode = "retrieve"
     library_text: Words = ""  # the whole library or its menu, as of the last break
+    watched: Literal["", "record", "guard"] = ""  # another app holds this chat, and ctxchat looks on
 
     def breaks_from(self, other: "Setup") -> bool:
         """Whether going from `other` to this changes what leads a request."""

@@ -22,9 +22,11 @@ BlockKind = Literal[
     "reminder",
     "retrieved",
     "instruction",
+    "app",  # a watched app's own text among the messages
+    "unseen",  # history that the server holds for a watched app
 ]
 # "later" is a message that did not exist yet when the request shown was made.
-Fate = Literal["sent", "summarised", "offloaded", "dropped", "later"]
+Fate = Literal["sent", "summarised", "offloaded", "dropped", "later", "unseen"]
 
 
 @dataclass(frozen=True)

@@ -185,7 +185,7 @@ def resolve(choice: ModelChoice, config: Config) -> Provider:
         raise UsageError(f"There is no provider {_quoted(name)}. {known} {advice}")
 
     if name == "ollama" and not (choice.base_url or "base_url" in written):
-        provider = _moved(provider, _ollama_host(), None)
+        provider = _moved(provider, ollama_host(), None)
     if name in CLOUDS and not (choice.base_url or "base_url" in written):
         address, wire = CLOUDS[name](model)
         # Only a model that was chosen is reason to run gcloud: a look at what is there is not.
@@ -245,7 +245,7 @@ def _check_address(address: str) -> None:
         )
 
 
-def _ollama_host() -> str | None:
+def ollama_host() -> str | None:
     """OLLAMA_HOST as Ollama's own client reads it: `host`, `:port`, `host:port`, or a whole URL."""
     value = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'").strip()
     if not value:

@@ -88,7 +88,7 @@ STORED_NAMES: dict[type, str] = {
     Setup: (
         "model system project project_folder withheld budget policy remind bare think temperature"
         " reply_tokens summaries compact_every overlap handoff_every learnt_window reads_images tools"
-        " tools_on tools_off approved library library_files library_mode library_text"
+        " tools_on tools_off approved library library_files library_mode library_text watched"
     ),
     ModelChoice: "name base_url key_env wire window",
     State: (

@@ -45,6 +45,7 @@ def redact(log: Log, secret: str, withhold: Sequence[str] = ()) -> int:
     Call `Database.scrub` afterwards to clear the file of the old rows.
     """
     pattern, db, places = pattern_of(secret), log.db, 0
+    log.hold()
     with log.together():
         touched = [(key, old) for key, old in log.every_message() if pattern.search(index.searchable(old))]
         for key, old in touched:

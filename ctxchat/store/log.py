@@ -24,14 +24,21 @@ from ctxchat.text import one_line, storable
 
 TITLE_LENGTH = 60
 _CHECKPOINT_EVERY = 100  # events
+WATCHED = "watched:"  # starts the fingerprint of a watched session; a digest of the app's name for it follows
 
 
 class Log(Reader):
-    """A session that this process alone may write."""
+    """A session that this process alone may write.
+
+    A watched one is open to all, so that it can be followed and its rules changed while it is recorded.
+    """
 
     def __init__(self, db: Database, session: int) -> None:
         super().__init__(db, session)
-        self._lock = Lock(db.path, self.name) if db.path else None
+        self._lock: Lock | None = None
+        self.is_shared = str(self._field("fingerprint")).startswith(WATCHED)
+        if not self.is_shared:
+            self.hold()
         self._streaming: int | None = None  # the event of the reply being saved
         try:
             self.texts.settle_passing()
@@ -39,6 +46,17 @@ class Log(Reader):
         except BaseException:
             self.close()
             raise
+
+    def hold(self) -> None:
+        """Take the lock, which recording or erasing a watched session needs too."""
+        if self.db.path and not self._lock:
+            self._lock = Lock(self.db.path, self.name)
+
+    def catch_up(self) -> bool:
+        """Take in what another process has written, and give whether there was any."""
+        if moved := self.is_shared and self._field("leaf") not in (self.leaf, None):
+            self.reload()
+        return moved
 
     def close(self) -> None:
         if self._lock:
@@ -56,6 +74,7 @@ class Log(Reader):
         """Store all of these changes or none. Do not await inside it."""
         try:
             with self.db.write():
+                self.catch_up()
                 yield
         except BaseException:
             self.reload()

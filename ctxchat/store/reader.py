@@ -45,6 +45,10 @@ class Reader:
         return str(self._field("title"))
 
     @property
+    def updated(self) -> float:
+        return float(self._field("updated"))
+
+    @property
     def draft(self) -> str:
         return str(self._field("draft"))
 

@@ -13,8 +13,8 @@ from ctxchat.store.database import SPAN, Database
 from ctxchat.store.pieces import Pieces
 from ctxchat.store.texts import Texts
 
-# Any split is lossless. This one falls between messages on every wire, and never inside a JSON string.
-_BETWEEN = re.compile(rb',(?=\{"(?:role|type)":)')
+# Any split is lossless. This one falls between messages, in any style of JSON, and never inside a string.
+_BETWEEN = re.compile(rb',(?=\s*(?:\{\s*"\w+|"(?:system|instructions|tools|messages|input))"\s*:)')
 _REMEMBERED = 4  # earlier requests that a forecast looks at, beside the last chat request
 _READ_BACK = 24  # stored records that a resumed chat learns its corrections from
 
@@ -75,10 +75,15 @@ class Requests:
     def _put_blocks(self, working_set: WorkingSet) -> str:
         return self.pieces.put("block", working_set.blocks, lambda block: self._texts.dump(block).encode())
 
+    def amend(self, record: RequestRecord) -> None:
+        """What a watched app's request was for may show only afterwards."""
+        query = "UPDATE requests SET purpose = ?, data = ? WHERE key = ?"
+        self._db.run(query, record.purpose, self._texts.dump(record), self._base + record.number)
+
     def finish(self, record: RequestRecord, working_set: WorkingSet | None = None) -> None:
         with self._db.write():
-            data, totals = self._texts.dump(record), self._texts.dump(self.totals().plus(record))
-            self._db.run("UPDATE requests SET data = ? WHERE key = ?", data, self._base + record.number)
+            self.amend(record)
+            totals = self._texts.dump(self.totals().plus(record))
             self._db.run("UPDATE sessions SET totals = ? WHERE id = ?", totals, self._session)
         if record.learnt_scale and self._taught is not None:
             self._taught[record.model] = record

@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxchat.errors import CtxchatError
 from ctxchat.store import index, search, terms
 from ctxchat.store.database import SPAN, Database
-from ctxchat.store.log import Log
+from ctxchat.store.log import WATCHED, Log
 from ctxchat.store.reader import LAST_NUMBER, Reader
 from ctxchat.text import one_line, storable
 
@@ -43,8 +43,19 @@ class Store:
     def close(self) -> None:
         self.db.close()
 
-    def create(self, *, title: str = "", kind: str = "chat", origin: str = "", name: str = "") -> Log:
-        """A new session. Only those of kind "chat" are listed, and only once something is in them."""
+    def create(
+        self,
+        *,
+        title: str = "",
+        kind: str = "chat",
+        origin: str = "",
+        name: str = "",
+        watched: str | None = None,
+    ) -> Log:
+        """A new session. Only those of kind "chat" are listed, and only once something is in them.
+
+        `watched` is given for another app's chat: a digest of the app's name for it, or "".
+        """
         with self.db.write():
             while not name or self.db.value("SELECT 1 FROM sessions WHERE name = ?", name):
                 first, *rest = os.urandom(6)
@@ -52,11 +63,23 @@ class Store:
                     (_LETTERS + "23456789")[n % 31] for n in rest
                 )
             id = self.db.value(
-                "INSERT INTO sessions (name, title, kind, origin, created, updated) "
-                "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+                "INSERT INTO sessions (name, title, kind, origin, created, updated, fingerprint) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
                 *(name, storable(one_line(title, 200)), kind, origin, time.time(), time.time()),
+                None if watched is None else WATCHED + watched,
             )
-            return Log(self.db, id)
+            (log := Log(self.db, id)).hold()
+            return log
+
+    def watched(self, name: str | None, limit: int) -> list[str]:
+        """The latest watched sessions with this name from their app; with None, under any."""
+        first, last = (WATCHED, WATCHED + "~") if name is None else (WATCHED + name,) * 2
+        rows = self.db.rows(
+            "SELECT name FROM sessions WHERE fingerprint BETWEEN ? AND ? AND listed "
+            "ORDER BY updated DESC LIMIT ?",
+            *(first, last, limit),
+        )
+        return [session for (session,) in rows]
 
     def open(self, session: str) -> Log:
         return Log(self.db, self._resolve(session))
@@ -138,6 +161,7 @@ class Store:
 
     def discard(self, log: Log) -> None:
         """Remove a session's rows."""
+        log.hold()
         with log.together():
             for key, message in log.every_message():
                 index.remove(self.db, key, message)

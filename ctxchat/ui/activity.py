@@ -46,7 +46,8 @@ class Activity:
     def connect_early(self) -> None:
         """Fetch and start the model, or learn its window, while the first message is being typed."""
         self.stop()
-        self._early = asyncio.create_task(self._connect())
+        if not self._session.setup.watched:
+            self._early = asyncio.create_task(self._connect())
 
     def stop(self) -> None:
         if self._early:

@@ -14,6 +14,7 @@ from ctxchat.chat.api import Chat
 from ctxchat.chat.host import Host
 from ctxchat.chat.opening import ChatOptions, open_services, open_session
 from ctxchat.chat.services import Services
+from ctxchat.chat.session import Session
 from ctxchat.context import tokens
 from ctxchat.errors import CtxchatError
 from ctxchat.rules.detect import categorise
@@ -110,7 +111,8 @@ class ChatApp(App[None], inherit_bindings=False):
     async def on_unmount(self) -> None:
         try:
             await self.main.aclose()
-            if self.chat.session.log.length() and self.chat.session.services.store.db.path:
+            session = self.chat.session
+            if session.log.length() and session.services.store.db.path and not session.setup.watched:
                 self.farewell = f"To go on with this chat: ctxchat -r {self.chat.session.log.name}"
             await self.chat.aclose()
         finally:
@@ -148,6 +150,20 @@ def run(start: ChatOptions, prompt: str | None) -> None:
         if error.code != "locked" or not _wants_fork():
             raise
         app = build(replace(start, fork=True), prompt)
+    show(app)
+
+
+def look_on(greeting: str) -> None:
+    """Open on the next chat that a watch records."""
+
+    def make_chat(host: Host) -> Chat:
+        session = Session(services, services.store.create(), host)
+        session.configure(watched="record")
+        session.notice(greeting)
+        return Chat(session)
+
+    with opened(open_services(ChatOptions(), mcp=False)) as services:
+        app = ChatApp(make_chat)
     show(app)
 
 

@@ -78,6 +78,9 @@ class TallBar(Bar):
         return Content("\n").join(self.lines(self.size.width))
 
 
+_WATCHED = {"record": "watched", "guard": "guarded"}
+
+
 class TitleBar(Bar):
     def __init__(self) -> None:
         super().__init__()
@@ -85,11 +88,13 @@ class TitleBar(Bar):
         self._tab: int | None = None
 
     def show(self, session: SessionView) -> None:
+        watched = session.setup.watched
+        model = "" if watched and not session.log.length() else session.setup.model.name
         self._facts = (
-            session.log.title or "New chat",
-            session.setup.model.name,
+            session.log.title or ("Waiting for the app" if watched else "New chat"),
+            " · ".join(filter(None, (model, _WATCHED.get(watched)))),
             session.setup.think,
-            session.profile.tiny,
+            session.profile.tiny and not watched,
         )
         self.refresh()
 

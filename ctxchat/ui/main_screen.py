@@ -1,10 +1,12 @@
 """The main screen: the chat screen with its keys, its commands and the dialogs that they open."""
 
 import time
+from contextlib import suppress
 
 from textual.widget import Widget
 
 from ctxchat.chat.api import Chat
+from ctxchat.chat.following import Follower
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.message import Message
 from ctxchat.errors import CtxchatError
@@ -17,6 +19,8 @@ from ctxchat.ui.screen import ChatScreen
 from ctxchat.ui.transcript.view import Transcript
 
 _TWICE = {"stop": 0.8, "interrupt": 2.0}  # seconds within which a second press counts
+_LOOK_EVERY = 0.3  # seconds between looks at a watched session
+_ON_WATCH = "/why TEXT, /pin RULE, or / for commands"
 _STEP = 4  # per cent of the screen's width
 
 
@@ -26,7 +30,20 @@ class MainScreen(ChatScreen):
     def __init__(self, chat: Chat, host: ScreenHost, keymap: Keymap) -> None:
         super().__init__(chat, host, keymap)
         self._pressed = ("", 0.0)
+        self._usual_hint = self.composer.placeholder
         chat.commands.add(*commands.app_commands(self))
+
+    def on_mount(self) -> None:
+        self._follower = Follower(self.session)
+        self._follow_watch()
+        self.set_interval(_LOOK_EVERY, self._follow_watch)
+
+    def _follow_watch(self) -> None:
+        with suppress(CtxchatError):  # The store may be busy, and the next look comes soon.
+            self._follower.look()
+        hint = _ON_WATCH if self.session.setup.watched else self._usual_hint
+        if self.composer.placeholder != hint and self.composer.placeholder in (_ON_WATCH, self._usual_hint):
+            self.composer.placeholder = hint
 
     def on_transcript_opened(self, event: Transcript.Opened) -> None:
         if isinstance(event.item.value, Cut):

@@ -130,7 +130,9 @@ class Panes(Horizontal):
     def _greet(self) -> None:
         empty = not self._session.log.length()
         self.transcript.display, self._welcome.display = not empty, empty
-        if empty:
+        if empty and self._session.setup.watched:
+            self._welcome.update("The app's chat will appear here, with all that it sends its model.")
+        elif empty:
             self._welcome.update(welcome(self.narrow, self._session.profile.tiny))
 
     # Each pane following the other

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ctxchat.chat import following
 from ctxchat.chat.commands import cuts, figures, rules, sessions, settings, tools, turns, why
 from ctxchat.chat.commands.base import Command, CommandResult, Options, nothing_more, parse_command
 from ctxchat.chat.host import Completion, Outcome
@@ -69,6 +70,8 @@ class CommandTable:
 
     async def run(self, session: Session, name: str, rest: str) -> CommandResult:
         command = self.lookup(name)
+        if not (command.instant or command.name in following.LOOKING_ON):
+            following.require_own(session)
         if not command.usage:
             nothing_more(rest, f"/{name}")
         return await command.run(session, rest)

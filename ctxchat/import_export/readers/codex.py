@@ -10,10 +10,10 @@ from ctxchat.import_export.steps import Conversation, ImportedCut, ImportedTurn,
 from ctxchat.json_values import Json, array, dig, is_array, mapping, mappings, string
 
 _AGENTS = "# AGENTS.md instructions"
-_SUMMARY = "Another language model started to solve this problem"
-_INJECTED = (
+SUMMARY = "Another language model started to solve this problem"
+INJECTED = (
     _AGENTS,
-    _SUMMARY,
+    SUMMARY,
     "<environment_context",
     "<user_instructions",
     "<user_shell_command",
@@ -127,8 +127,8 @@ class _Rollout:
             return turn
         if payload.get("role") == "user":
             # With no twin it was injected, unless it says otherwise or the file records no events at all.
-            return _own_part(payload) if _kinds(payload) or not self._typed else None
-        return _from_model(payload)
+            return _own_part(payload) if content_kinds(payload) or not self._typed else None
+        return from_model(payload)
 
     def _remember(self, place: int, turn: ImportedTurn, payload: Json) -> None:
         text = fields.plain(payload.get("content")) or turn.text
@@ -154,7 +154,7 @@ class _Rollout:
             elif role == "user" and "truncated" in text and text[:_START] in self._starts:
                 kept.setdefault(place := self._starts[text[:_START]], text)
             else:
-                summary = summary or (text if text.startswith(_SUMMARY) else "")
+                summary = summary or (text if text.startswith(SUMMARY) else "")
                 continue
             history.setdefault(key, []).append(place)
             if role == "user":
@@ -176,20 +176,20 @@ def _event_text(payload: Json, old: str, new: str) -> str | None:
     return string(payload.get("message")) if payload.get("type") == old else None
 
 
-def _kinds(payload: Json) -> list[str]:
+def content_kinds(payload: Json) -> list[str]:
     kinds = dig(payload, "internal_chat_message_metadata_passthrough", "content_item_kinds")
     return [string(kind) for kind in array(kinds) if kind != "unknown"]
 
 
 def _own_part(payload: Json) -> ImportedTurn:
     """A user item without what Codex put in it."""
-    blocks, kinds = fields.blocks(payload.get("content")), _kinds(payload)
+    blocks, kinds = fields.blocks(payload.get("content")), content_kinds(payload)
     if kinds and len(kinds) == len(blocks):
         own = [block for block, kind in zip(blocks, kinds, strict=True) if kind.startswith("user.")]
     elif kinds and not any(kind.startswith("user.") for kind in kinds):
         own = []
     else:
-        own = [block for block in blocks if not string(block.get("text")).lstrip().startswith(_INJECTED)]
+        own = [block for block in blocks if not string(block.get("text")).lstrip().startswith(INJECTED)]
     return fields.turn("user", own)
 
 
@@ -200,7 +200,7 @@ def _project(payload: Json) -> Iterator[Project]:
             yield Project(Document("AGENTS.md", inside.strip() or text))
 
 
-def _from_model(item: Json) -> ImportedTurn | None:
+def from_model(item: Json) -> ImportedTurn | None:
     kind, id = string(item.get("type")), item.get("call_id")
     if item.get("role") == "assistant":
         return fields.turn("assistant", item.get("content"))

@@ -14,7 +14,7 @@ from textual.timer import Timer
 from ctxchat.chat.host import RequestUpdated, SessionChanged, SessionSwitched, Update
 from ctxchat.chat.recorder import is_awaited
 from ctxchat.chat.session import SessionView
-from ctxchat.context.budget import CUT_AT
+from ctxchat.context.budget import CUT_AT, UNKNOWN_LIMIT
 from ctxchat.conversation.message import Attachment
 from ctxchat.conversation.request import RequestRecord
 from ctxchat.errors import CtxchatError
@@ -180,8 +180,9 @@ class Inspector(Vertical):
         if number and number != _NEXT:
             record = self._flying.get(number) or log.requests.record(number)
             working_set = as_counted(self._working_set(number), record)
-            return RequestView(working_set, record, record.budget, following, number in self._flying)
-        if not self._ahead:
+            budget = 0 if record.budget == UNKNOWN_LIMIT else record.budget
+            return RequestView(working_set, record, budget, following, number in self._flying)
+        if not self._ahead or self.session.setup.watched:
             return RequestView(following=following)
         note = framing.unsent_note(log, self._ahead)
         return RequestView(self._ahead.settled, None, self._ahead.next.budget.tokens, following, note=note)
@@ -190,14 +191,15 @@ class Inspector(Vertical):
         shown, ahead = self._request_view(), self._ahead
         record = shown.record
         cut_at = ahead.cut_at if ahead else None
-        if record and record.purpose != "chat":
+        watched = bool(self.session.setup.watched)  # What another app will send or cut is not known.
+        if watched or (record and record.purpose != "chat"):
             cut_at = None
         elif record and not (ahead and ahead.next.budget.tokens == record.budget):
             cut_at = round(record.budget * CUT_AT)
-        compared = ahead and record and record.number == self._ahead_of
+        compared = ahead and record and not watched and record.number == self._ahead_of
         self.sent.show(shown, ahead.staying if ahead and compared else None, cut_at)
         # Under an old request, the next one's blocks would read as what followed it.
-        past = bool(record and not shown.following)
+        past = watched or bool(record and not shown.following)
         if past and self._next.has_focus:
             self.focus()
         self.set_class(past, "-past")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ctxchat.context import labels
+from ctxchat.context.budget import UNKNOWN_LIMIT
 from ctxchat.context.cache import miss_cause
 from ctxchat.conversation.request import RequestRecord, Totals
 from ctxchat.ui.inspector.static_rows import run
@@ -15,7 +16,8 @@ _STEPS = "▁▂▃▄▅▆▇█"
 def size(record: RequestRecord) -> str:
     """Tokens against the budget. A truncated request keeps its estimate, since that is what was sent."""
     counted = None if record.usage_implausible or record.truncated else record.usage.input_tokens
-    return f"{f'{counted:,}' if counted else f'~{record.tokens:,}'} / {record.budget:,}"
+    tokens = f"{counted:,}" if counted else f"~{record.tokens:,}"
+    return tokens if record.budget == UNKNOWN_LIMIT else f"{tokens} / {record.budget:,}"
 
 
 def tone(rate: float) -> str:

@@ -17,6 +17,7 @@ PURPOSES: dict[Purpose, str] = {
     "delegate": "sub-agent",
     "replay": "replay",
     "judge": "judge",
+    "side": "side call",
 }
 _READING = (("←→", "request"), ("v", "view"), ("c", "copy"), ("Esc", "back"))
 _KEYS = {

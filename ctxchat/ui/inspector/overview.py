@@ -27,6 +27,8 @@ _HEADINGS = {
     "rules": "Your rules",
     "suggested": "Possible rules",
     "your words": "Other things that you said",
+    "app": "Added by the app",
+    "unseen": "Not seen",
     "instruction": "What ctxchat asked for",
 }
 _ON_A_MESSAGE = {

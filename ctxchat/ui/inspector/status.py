@@ -104,7 +104,7 @@ class StatusLine(StaticRows):
             cache if self.shows_cache else [],
         ]
         tokens = [run(f"{figures.size(record)} tokens", "muted")]
-        if cells([*dotted(parts, width), *tokens]) + 3 > width:
+        if cells([*dotted(parts, width), *tokens]) + 3 > width and not state.setup.watched:
             tokens = [run(f"~{record.tokens / record.budget:.0%} full", "muted")]
         return [Line(tuple(dotted([*parts, tokens, figures.spent(requests.totals())], width)))]
 

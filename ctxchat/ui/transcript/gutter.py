@@ -40,6 +40,7 @@ FATES: dict[Fate, Sign] = {
     "offloaded": Sign("□", "$text-secondary", "a note is sent in its place"),
     "dropped": Sign("○", "$text-error", "not sent"),
     "later": Sign("·", "$text-muted", "came after the request shown"),
+    "unseen": Sign("?", "$text-muted", "held by a watched app's server"),
 }
 
 

@@ -1,0 +1,1 @@
+"""The recording proxy: another app's requests become a session."""

@@ -1,0 +1,62 @@
+"""Finding the summary in the request of an app that does not mark it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ctxchat.conversation.message import Message
+from ctxchat.conversation.state import State
+from ctxchat.import_export.steps import ImportedTurn
+from ctxchat.watch.matching import key_of
+from ctxchat.watch.reading import AppPart, AppRequest
+
+SUMMARY_WORDS = re.compile(r"(?i)summar|compact|condens|hand-?off")
+_HEADING = re.compile(
+    r"(?i)\W*(?:(?:here|this|below|the following) is |here's )?(?:a |the )?(?:running |previous )?"
+    r"(?:summary of|(?:conversation|chat) summary|summary:)"
+)
+_SHORTEST = 8  # characters of an answer that is looked for
+
+
+def unmasked_reply(state: State, request: AppRequest) -> Message | None:
+    """The last reply, if it was asked for as a summary, and now stands in for the chat."""
+    if len(state.entries) < 2:
+        return None
+    asked, reply = (entry.message for entry in state.entries[-2:])
+    if reply.role != "assistant" or not SUMMARY_WORDS.search(asked.text):
+        return None
+    if key_of(asked) in {key_of(part.turn) for part in request.turns}:
+        return None
+    return reply if holds(request, state, reply.text) else None
+
+
+def holds(request: AppRequest, state: State, answer: str) -> bool:
+    answer = answer.strip()
+    return len(answer) >= _SHORTEST and any(answer in part.text for part in _candidates(request, state))
+
+
+def mark_summaries(request: AppRequest, state: State, answers: Sequence[str]) -> None:
+    """`answers` are what the latest calls for a summary brought."""
+    known = [summary.text for summary in state.head.summaries]
+    known += [answer.strip() for answer in answers if len(answer.strip()) >= _SHORTEST]
+    for part in list(_candidates(request, state)):
+        starts = [at for text in known if (at := part.text.find(text)) >= 0]
+        start = 0 if _HEADING.match(part.text) else min(starts, default=None)
+        if start and part.kind == "system":  # It has been added to the end of the system prompt.
+            summary = replace(part, kind="summary", turn=ImportedTurn("user", part.text[start:]))
+            request.parts.insert(request.parts.index(part) + 1, summary)
+            part.turn.text = part.text[:start]
+        elif start is not None:
+            part.kind = "summary"
+
+
+def _candidates(request: AppRequest, state: State) -> Iterator[AppPart]:
+    """All that is neither a known message, nor the newest, nor the work of a tool."""
+    keys = {key_of(entry.message, entry.stub) for entry in state.entries}
+    newest = request.turns[-1:]
+    for part in request.parts:
+        if part.kind == "message":
+            if part not in newest and part.turn.role != "tool" and key_of(part.turn) not in keys:
+                yield part
+        elif part.kind != "project" and (part.from_system or part.kind == "summary"):
+            yield part
