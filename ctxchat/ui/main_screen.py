@@ -116,7 +116,11 @@ class MainScreen(ChatScreen):
         try:
             # What was typed in the editor cannot be told from what was pasted there.
             before = self.composer.draft
-            self.composer.draft = Draft.naming(edit_externally(self.app, before.text), before.words)
+            edited = Draft.naming(edit_externally(self.app, before.text), before.words)
+            if self.composer.borrowed:
+                self.composer.borrow(edited)
+            else:
+                self.composer.draft = edited
         except CtxchatError as error:
             self.notices.add(error.message, "error")
         self.set_focus(self.composer)

@@ -49,7 +49,7 @@ async def test_in_the_pickers_and_editors(server):
         for line, text in {
             "/resume": f"● Title {SHOWN}",
             "/copy code": f"▌ Code {SHOWN}",
-            "/edit 1": f"Title {SHOWN}",
+            "/rename": f"Title {SHOWN}",
             "/model": "openai/[/INST][b]x[/]",
         }.items():
             await ui.enter(line)
@@ -57,7 +57,9 @@ async def test_in_the_pickers_and_editors(server):
             await shows(ui)
             await ui.press("escape")
             await ui.idle()
-        await ui.press("ctrl+f")
+        await ui.send("/edit 1")
+        await shows(ui, f"/edit 1 Title {SHOWN}")
+        await ui.press("escape", "ctrl+f")
         await ui.dialog("Find in this chat")
         await ui.type(f"Title {HOSTILE}")
         await shows(ui, f"> Title {SHOWN}")

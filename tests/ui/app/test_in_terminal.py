@@ -104,10 +104,10 @@ def test_after_each_step_the_screen_equals_a_full_repaint(server, size):
         ("How far is it?\r", "Fin."),
         ("From now on, answer in French\r", "Pinned rule 3"),
         ("/drop 3\r", "dropped 3"),
-        ("/help\r", "/unpin N"),
+        ("/help\r", "Every day"),
         ("/nonsense\r", "There is no command"),
         ("one\ntwo\nthree", "three"),
-        ("\x14", "Rules"),  # Ctrl+T
+        ("\x14", "Your rules"),  # Ctrl+T
     ]
     with opened(server, size=size) as terminal:
         terminal.until("Message, or / for commands")

@@ -101,8 +101,8 @@ async def test_editing_an_old_message_attaches_nothing_new(server):
         await mixed(ui)
         await sends_only_the_typed(ui, server)
         await ui.enter("/edit")
-        await ui.dialog("Message 1")
-        await ui.press("!", "ctrl+s")
+        await ui.until("Editing message 1")
+        await ui.press("!", "enter")
         await ui.idle()
         assert len(server.requests) == 2 and "hunter2" not in server.requests[1].last
 
