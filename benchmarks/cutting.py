@@ -50,6 +50,7 @@ async def replay(turns: Turns, *, ahead: bool = True, timed: bool = False, **set
                 head, sent = chat.session.state.head, time.perf_counter()
                 await do(chat, question.lstrip("/"))
                 sends.append((arrived - sent, chat.session.state.head != head))
+                server.requests.clear()  # They would lengthen this process's garbage collections.
                 if chat.session.ahead:  # At other turns nothing happens while the user reads.
                     await (asyncio.sleep(READER) if timed else chat.session.settle())
             return list(chat.session.log.requests), sends

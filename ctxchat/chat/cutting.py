@@ -83,15 +83,13 @@ def asks_model(session: Session, plan: Plan) -> bool:
     return model_summarises(session) and _failures(session, plan) < MOST_FAILURES
 
 
-async def cut_or_extract(session: Session, plan: Plan, ready: Summary | CtxchatError | None = None) -> None:
+async def cut_or_extract(session: Session, plan: Plan, ready: Summary | CtxchatError | None = None) -> Cut:
     """A cut that must happen, whatever the model does. `ready` is what came of asking it beforehand."""
     if plan.kind not in ("compaction", "reset"):
-        await apply(session, plan)
-        return
+        return await apply(session, plan)
     plan, summary = merging(session, plan), None
     if not cuts.freed(session.state, plan, session.budget):
-        await apply(session, plan)  # nothing goes but the first request, which the head keeps
-        return
+        return await apply(session, plan)  # nothing goes but the first request, which the head keeps
     if ready or asks_model(session, plan):
         try:
             if isinstance(ready, CtxchatError):
@@ -111,7 +109,7 @@ async def cut_or_extract(session: Session, plan: Plan, ready: Summary | CtxchatE
                     " it again."
                 )
             session.notice(text, warning=True)
-    await apply(session, plan, summary or extracted(session, plan))
+    return await apply(session, plan, summary or extracted(session, plan))
 
 
 async def apply(session: Session, plan: Plan, summary: Summary | None = None) -> Cut:

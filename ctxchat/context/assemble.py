@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from ctxchat.context import carried, wording
+from ctxchat.context.facts import known_facts
 from ctxchat.context.tokens import bytes_per_token, count, exact_count, image_tokens
 from ctxchat.conversation.cut import Entry, Head, PromptLine, PromptLineKind, Summary
 from ctxchat.conversation.message import Attachment, Image, Reasoning, ToolSpec
@@ -37,6 +38,7 @@ def forget() -> None:
     """Let go of the texts that are remembered with their counts."""
     _entry_blocks.cache_clear()
     exact_count.cache_clear()
+    known_facts.cache_clear()
     carried.forget()
 
 

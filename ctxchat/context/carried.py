@@ -24,6 +24,7 @@ _may_retract = lru_cache(maxsize=2 * _MOST_MESSAGES)(conflicts.may_retract)
 def forget() -> None:
     read.cache_clear()
     _may_retract.cache_clear()
+    _not_retracted.cache_clear()
 
 
 def candidates(state: State, staying: Collection[int]) -> list[PromptLine]:
@@ -35,7 +36,7 @@ def candidates(state: State, staying: Collection[int]) -> list[PromptLine]:
     asked = [entry.message for entry in state.entries if entry.message.role == "user"]
     for message in asked[-_MOST_MESSAGES:]:
         if lines and _may_retract(message.own_text):
-            lines = _not_retracted(lines, message.own_text, message.number)
+            lines = list(_not_retracted(tuple(lines), message.own_text, message.number))
         if message.number not in staying:
             spans = read(message.own_text)
             lines += [PromptLine("carried", message.number, span.text, span.score) for span in spans]
@@ -52,10 +53,11 @@ def candidates(state: State, staying: Collection[int]) -> list[PromptLine]:
     return sorted(kept, key=lambda line: line.id)
 
 
-def _not_retracted(lines: list[PromptLine], typed: str, number: int) -> list[PromptLine]:
+@lru_cache(maxsize=64)
+def _not_retracted(lines: tuple[PromptLine, ...], typed: str, number: int) -> tuple[PromptLine, ...]:
     said = (index for index, line in enumerate(lines) if line.id < number)
     best = nlargest(_MOST_COMPARED, said, key=lambda index: (lines[index].score, index))
     # Their ids are negative so that "forget rule 2" cannot mean one of them.
     earlier = [Rule(-1 - index, lines[index].text) for index in sorted(best)]
     gone = {-1 - rule.id for rule in conflicts.changes_of_mind(typed, (), earlier).retracted}
-    return [line for index, line in enumerate(lines) if index not in gone]
+    return tuple(line for index, line in enumerate(lines) if index not in gone)

@@ -134,7 +134,7 @@ def measured(state: State, cut: Cut, budget: Budget, setup: Setup | None = None)
         cut,
         tokens_before=assemble(state, budget.scale).tokens,
         tokens_after=assemble(left, budget.scale).tokens,
-        lost=len(losses(state, left)),
+        lost=len(losses(state, left, in_sentences=False)),
     )
 
 

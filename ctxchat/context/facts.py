@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, cast
 
 FactKind = Literal["url", "path", "date", "identifier", "number", "name"]
@@ -52,3 +52,9 @@ def facts(text: str) -> Iterator[tuple[FactKind, int, int]]:
     """Each particular as its kind and span, in order."""
     for found in _pattern().finditer(text):
         yield cast(FactKind, found.lastgroup), found.start(), found.end()
+
+
+@lru_cache(maxsize=1024)
+def known_facts(text: str) -> tuple[tuple[FactKind, int, int], ...]:
+    """Remembered, so that a cut which was prepared ahead does not read its messages again."""
+    return tuple(facts(text))

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ctxchat.context import carried
 from ctxchat.context.assemble import assemble
-from ctxchat.context.facts import FactKind, facts
+from ctxchat.context.facts import FactKind, facts, known_facts
 from ctxchat.context.presence import block_text
 from ctxchat.context.register import required_lines
 from ctxchat.conversation.state import State
@@ -16,6 +16,7 @@ from ctxchat.conversation.working_set import Block
 from ctxchat.rules.sentences import sentences
 
 MOST_LOSSES = 500
+_REMEMBERED = 50_000  # characters; a longer text is read only until the list is full
 _MIGHT_BE_A_RULE = 0.3  # the score from which a sentence that did not cross is listed
 _ORDER = {"system": 0, "user": 0, "assistant": 1}
 
@@ -30,8 +31,11 @@ class Loss:
     sentence: str  # around it, which is what restoring it brings back
 
 
-def losses(before: State, after: State) -> list[Loss]:
-    """Rules first, then what the user said, then the rest. Reading stops only when the list is full."""
+def losses(before: State, after: State, *, in_sentences: bool = True) -> list[Loss]:
+    """Rules first, then what the user said, then the rest. Reading stops only when the list is full.
+
+    Finding each particular's sentence is half the work, and a count does not need it.
+    """
     staying = set(map(block_text, assemble(after).blocks))
     # A pinned rule or a note is never lost: the next request states it whatever the cut did.
     held = _plain("\n".join((*staying, *(line.text for line in required_lines(after)))))
@@ -40,7 +44,7 @@ def losses(before: State, after: State) -> list[Loss]:
     statements = sorted(_statements(before, gone), key=lambda loss: loss.kind == "sentence")
     found: list[Loss] = []
     seen: set[str] = set()
-    for loss in chain(statements, _facts(gone, seen)):
+    for loss in chain(statements, _facts(gone, seen, in_sentences)):
         if (key := _plain(loss.text)) not in seen and not _has(held, key):
             found.append(loss)
         seen.add(key)
@@ -70,13 +74,14 @@ def _statements(before: State, gone: list[Block]) -> Iterator[Loss]:
                     yield Loss("rule" if is_rule else "sentence", span.text, block.message, span.text)
 
 
-def _facts(gone: list[Block], seen: set[str]) -> Iterator[Loss]:
+def _facts(gone: list[Block], seen: set[str], in_sentences: bool) -> Iterator[Loss]:
     for block in gone:
         if block.kind in ("message", "first", "attachment", "summary", "carried"):
             text = block_text(block)
-            for kind, start, end in facts(text):
+            for kind, start, end in (known_facts if len(text) < _REMEMBERED else facts)(text):
                 if _plain(text[start:end]) not in seen:  # Finding its sentence costs more than this test.
-                    yield Loss(kind, text[start:end], block.message, _around(text, start, end))
+                    sentence = _around(text, start, end) if in_sentences else ""
+                    yield Loss(kind, text[start:end], block.message, sentence)
 
 
 def removed_lines(old: str, new: str) -> list[str]:

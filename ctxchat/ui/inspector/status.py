@@ -110,7 +110,8 @@ class StatusLine(StaticRows):
 
     def _seen(self) -> list[Run]:
         state = self._session.state
-        if next(self._session.log.cuts(), None) is None:
+        turns = sum(entry.message.role == "user" for entry in state.entries)
+        if turns == state.turns and not any(entry.stub for entry in state.entries):
             return [run("Model sees ", "muted"), run("it all")]
         messages = counted(len(state.entries), "message")
         return [run("Model sees ", "muted"), run("summary + " * bool(state.head.summaries) + messages)]

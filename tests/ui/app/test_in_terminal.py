@@ -48,7 +48,7 @@ def test_a_chat_is_held_edited_outside_killed_and_resumed(server, monkeypatch):
         terminal.press("Enter")
         terminal.until("Reply 3.")
         assert not re.search(r"\x1b\[[\d;]*[34]8;", terminal.screen(colours=True))
-        terminal.until(lambda: "Sent   From now on" in terminal.screen())
+        terminal.until(lambda: "Sent   Lisbon and Porto" in terminal.screen())
         terminal.resize(20, 5)
         terminal.until("> Message, or / fo\n")
         terminal.press("C-d")
