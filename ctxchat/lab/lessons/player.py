@@ -94,7 +94,7 @@ class Player:
         parts += [f"add {counted(planted, 'ready-made turn')}"] if planted else []
         parts += ["use an example instead"] if step.yours and not self._own_message() else []
         for line in (one_line(self._line(each), 200) for each in step.send):
-            parts.append(f"type {line}" if parse_command(line) else f"send “{line}”")
+            parts.append(f"run {line}" if parse_command(line) else f"send “{line}”")
         return ", then ".join(parts) or "go on"
 
     @property

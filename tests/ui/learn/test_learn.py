@@ -139,3 +139,11 @@ def test_in_a_terminal_fast_typing_is_sent_and_enter_alone_goes_on(server):
         assert "1 of 6" in terminal.screen() and server.requests[0].last == "Hi"
         terminal.press("Enter")
         terminal.until("2 of 6", PATIENCE)
+
+
+@pytest.mark.parametrize("number", [1, 2, 12])
+async def test_a_number_typed_in_the_list_opens_that_lesson(server, number):
+    async with learning(server, None) as ui:
+        await ui.press(*str(number), "enter")
+        await ui.until(lambda: ui.main.player, PATIENCE)
+        assert ui.main.player.lesson == listing()[SHIPPED[number - 1]]
