@@ -79,9 +79,20 @@ class LessonScreen(MainScreen):
             Choice(name, f"{number:>2}  {each.title}", each.about, ("✓" * (name in self._finished),))
             for number, (name, each) in enumerate(lessons.items(), 1)
         ]
+
+        def matching(typed: str) -> list[Choice]:
+            """In the order of teaching, so that 1 gives the first lesson before the tenth."""
+            if typed.strip().isdecimal():
+                return [row for number, row in enumerate(rows, 1) if str(number).startswith(typed.strip())]
+            texts = (f"{row.key} {row.label} {lessons[row.key].about}".casefold() for row in rows)
+            wanted = typed.casefold().split()
+            return [
+                row for row, text in zip(rows, texts, strict=True) if all(word in text for word in wanted)
+            ]
+
         picker = Picker(
             "Lessons",
-            rows,
+            search=matching,
             header="A few minutes each. You predict, the model answers live, and the record shows why.",
             initial=dict(pairwise(SHIPPED)).get(self._lesson) if self._lesson in self._finished else None,
             placeholder="Type a number or a word",
