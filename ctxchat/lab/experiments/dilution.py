@@ -51,7 +51,7 @@ _CONTROLS = ("few examples", "no rule", "just said")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Label:
+class EmailLabel:
     name: str
     example: str
     emails: tuple[str, ...]
@@ -70,7 +70,7 @@ class Dilution(Items):
     ruled_label: str
     ruled_emails: tuple[str, ...]
     asked_at: int  # the turn
-    labels: tuple[Label, ...]
+    labels: tuple[EmailLabel, ...]
 
     def __post_init__(self) -> None:
         super().__post_init__()

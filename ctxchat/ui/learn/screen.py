@@ -1,5 +1,6 @@
 """The main screen with a lesson under its panes. While the input is empty, its keys turn the pages."""
 
+import asyncio
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -25,7 +26,6 @@ from ctxchat.ui.keys import Keymap
 from ctxchat.ui.learn.panel import LessonPanel
 from ctxchat.ui.main_screen import MainScreen
 from ctxchat.ui.picker import Picker
-from ctxchat.ui.runner import Job
 
 _NO_LESSON = Card(0, "", "No lesson is open. This is an ordinary chat until you choose one.")
 
@@ -111,10 +111,11 @@ class LessonScreen(MainScreen):
             await self.choose_lesson()
         return ""
 
-    def _ended(self, job: Job, outcome: Outcome) -> None:
-        super()._ended(job, outcome)
-        if self.app.is_running:
-            self._draw()
+    def submit(self, line: str | Draft) -> asyncio.Future[Outcome]:
+        """A line of the learner's may leave the card behind."""
+        outcome = super().submit(line)
+        outcome.add_done_callback(lambda _: self._draw() if self.app.is_running else None)
+        return outcome
 
     # Keys
 
