@@ -139,9 +139,7 @@ def latency():
                 times[name].append(first_byte(connection, body))
                 until_idle(*(process for process, _ in proxies.values()))
     direct = statistics.median(times.pop("direct"))
-    print(
-        f"To the first byte, over {ROUNDS} requests of {len(body) / 1e6:.2f} MB. Direct: {direct:.1f} ms. Added:"
-    )
+    print(f"First byte, in {ROUNDS} requests of {len(body) / 1e6:.1f} MB.\nDirect: {direct:.1f} ms. Added:")
     added = {name: statistics.median(each) - direct for name, each in times.items()}
     for name, each in times.items():
         late = statistics.quantiles(each, n=20)[-1] - direct
@@ -175,10 +173,9 @@ def store_size(file, requests):
         time.sleep(1)
         if file.exists():
             with closing(sqlite3.connect(file)) as db:
-                query = "SELECT (SELECT count(*) FROM requests), page_count * page_size FROM pragma_page_count, pragma_page_size"
-                count, size = db.execute(query).fetchone()
-            if count == requests:
-                return size
+                if db.execute("SELECT count(*) FROM requests").fetchone() == (requests,):
+                    query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+                    return db.execute(query).fetchone()[0]
 
 
 def main():

@@ -129,6 +129,7 @@ class Chat:
                                 (on_text or self.session.notify)(event)
             except CtxchatError as error:
                 outcome = Outcome(error=error)
+            outcome.offers = following.usable(outcome.offers, self.session.setup)
             outcome.requests = self.session.calls[calls:]
             if outcome.reply and not outcome.error and self.session.defaults.writes_ahead:
                 ahead.start(self.session)

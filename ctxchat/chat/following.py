@@ -3,6 +3,7 @@
 from ctxchat.chat.host import Offer, RequestUpdated, SessionChanged, SessionSwitched
 from ctxchat.chat.session import Session
 from ctxchat.conversation.request import RequestRecord
+from ctxchat.conversation.setup import Setup
 from ctxchat.errors import CtxchatError
 from ctxchat.text import one_line
 
@@ -17,6 +18,12 @@ def require_own(session: Session) -> None:
             "Another app holds this chat, so here you can look, ask /why, and /pin or /unpin rules. "
             f"To go on with a copy of it: ctxchat -r {session.log.name} --fork",
         )
+
+
+def usable(offers: tuple[Offer, ...], setup: Setup) -> tuple[Offer, ...]:
+    """In another app's chat, ctxchat can undo no cut, and a pin reaches the model only through the guard."""
+    starts = ("/why", "/rules", "/resume", "/unpin", *["/pin"] * (setup.watched == "guard"))
+    return tuple(offer for offer in offers if not setup.watched or offer.command.startswith(starts))
 
 
 class Follower:

@@ -18,6 +18,7 @@ from ctxchat.text import one_line, storable
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict and its evidence as JSON.")
 def why(session: str, text: str, request: int | None, judge: bool, as_json: bool) -> None:
     """Say what became of a rule or phrase. TEXT may be in your own words."""
+    from ctxchat.chat.following import usable
     from ctxchat.chat.why import story
     from ctxchat.chat.why.diagnosis import diagnose
 
@@ -30,7 +31,7 @@ def why(session: str, text: str, request: int | None, judge: bool, as_json: bool
             output.write_json(story.as_json(found))
             return
         output.write(story.tell(found) + "\n")
-        if cures := story.cures(found, reader.state):
+        if cures := usable(story.cures(found, reader.state), reader.state.setup):
             output.write(f"In `ctxchat -r {reader.name}` you can:\n")
             output.write("".join(f"  {each.label}: {one_line(each.command, 200)}\n" for each in cures))
 

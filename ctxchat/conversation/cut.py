@@ -25,8 +25,8 @@ CutKind = Literal[
 PromptLineKind = Literal[
     "rule", "suggested", "revoked", "later", "carried", "reminder", "breach", "note", "retrieved"
 ]
-# "hidden" is a summary that is encrypted: an imported one, or a service's own.
-Author = Literal["model", "extract", "user", "handoff", "imported", "hidden"]
+# "hidden" is a summary that is encrypted: an imported one, or a service's own. "app" is a watched app's.
+Author = Literal["model", "extract", "user", "handoff", "imported", "hidden", "app"]
 
 
 @dataclass(frozen=True)

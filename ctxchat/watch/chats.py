@@ -31,7 +31,7 @@ _NAMES = (
     "session_id",
 )
 _TITLE = re.compile(
-    r"(?is)\btitle generator\b"
+    r"(?is)\btitle generator\b|\bYou are naming a\b.{0,20}\bsession\b"
     r"|\b(?:generate|write|create|give|suggest|extract|come up with)\b.{0,60}\btitle\b"
     r".{0,100}\b(?:conversation|chat|session|thread|topic)"
 )
@@ -79,9 +79,11 @@ class WatchedChats:
         chat = chat or self._resume(self._services.store.watched(name, 1), name) or self._start(name)
         chat.session.log.catch_up()
         state = chat.session.state
-        if request.continues or request.tools or align(state.entries, request.turns).is_same_chat:
+        # An agent's own turns offer its tools. A side call has none, or one such as a web search.
+        own, offered = ({tool.name for tool in tools} for tools in (state.setup.tools, request.tools))
+        as_usual = bool(offered) and 2 * len(own & offered) >= len(own)
+        if request.continues or as_usual or align(state.entries, request.turns).is_same_chat:
             return chat, "chat"
-        # An agent's own turns offer its tools.
         return chat, _purpose_in(chat, request) or (_side_purpose(request) if state.setup.tools else "chat")
 
     def _unnamed(self, request: AppRequest) -> tuple[WatchedChat, Purpose]:
@@ -95,6 +97,8 @@ class WatchedChats:
         for chat in chats:
             chat.session.log.catch_up()
         fits = [(align(chat.session.state.entries, request.turns), chat) for chat in chats]
+        # While a request is still being answered, the same again is another chat's, and no retry.
+        fits = [(found, chat) for found, chat in fits if found.new or not chat.open_calls]
         if fits := [(found, chat) for found, chat in fits if found.is_same_chat]:
             return max(fits, key=lambda fit: (fit[0].exact, -len(fit[0].tail)))[1], "chat"
         for chat in chats:

@@ -175,9 +175,8 @@ class Exchange:
 def _choice(seen: RequestSeen, model: str) -> ModelChoice:
     """The provider is known by its host, so that its prices and its cache's ways apply."""
     host = urlsplit(seen.upstream).netloc
-    provider = next(
-        (each.name for each in CATALOGUE.values() if urlsplit(each.base_url).netloc == host), None
-    )
+    known = (each for each in CATALOGUE.values() if not each.local or each.name == seen.vendor)
+    provider = next((each.name for each in known if urlsplit(each.base_url).netloc == host), None)
     name = f"{provider or seen.vendor}/{printable(one_line(model, 200)) or 'unnamed'}"
     return ModelChoice(name, None if provider else seen.upstream, wire=seen.wire)
 

@@ -142,8 +142,7 @@ class History:
         old = {summary.text: summary for summary in state.head.summaries}
         last = max((*removed, *(summary.last for summary in old.values())), default=0)
         summaries = tuple(
-            old.get(part.text)
-            or Summary(part.text, min(1, last), last, "hidden" if part.unseen else "imported")
+            old.get(part.text) or Summary(part.text, min(1, last), last, "hidden" if part.unseen else "app")
             for part in request.parts
             if part.kind == "summary"
         )

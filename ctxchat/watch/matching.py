@@ -63,6 +63,9 @@ class Alignment:
             return False
         if len(self.turns) == 1:
             return not self.tail and self.entries[-1].message.role != "assistant"  # another try
+        last = self.entries[max(self.pairs.values())].message
+        if self.tail and last.role == "assistant" and not last.request:
+            return False  # They part straight after a greeting or an example, which the app wrote itself.
         if 0 in self.pairs and self.turns[0].text in self.entries[self.pairs[0]].message.text:
             return True
         shared = (

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import httpx
 from aiohttp import web
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
@@ -148,8 +149,10 @@ def _refusal(status: int, words: str) -> web.Response:
 @asynccontextmanager
 async def listening(routes: Routes, link: RecorderLink, port: int) -> AsyncIterator[int]:
     """Gives the port."""
+    trusted = httpx.create_ssl_context()  # Some Pythons come with no authorities of their own.
+    trusted.load_default_certs()
     async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),  # less than any server's
+        connector=aiohttp.TCPConnector(limit=0, ssl=trusted, keepalive_timeout=4),  # less than any server's
         timeout=aiohttp.ClientTimeout(),  # How long to wait is the app's choice.
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),

@@ -89,16 +89,16 @@ def read_request(wire: str, body: Json, path: str) -> AppRequest:
         name=conversation,
     )
     last = next((part for part in reversed(parts) if not part.from_system), None)
-    asked = last.text.lstrip() if last and last.kind == "app" else ""
+    asked = [part.text.lstrip() for part in parts if last and part.item == last.item and part.kind == "app"]
     compacts = (
         path.endswith("/compact")
         or "compaction" in body
         or dig(items[-1:] and items[-1], "type") == "compaction_trigger"
     )
-    if compacts or _ASKS_FOR_SUMMARY.match(asked) or _ASKS_FOR_SUMMARY.match(request.system):
+    if compacts or any(map(_ASKS_FOR_SUMMARY.match, (*asked, request.system))):
         request.asks = "summary"
     elif (
-        _ASKS_ASIDE.match(asked) or body.get("max_tokens") == 1
+        any(map(_ASKS_ASIDE.match, asked)) or body.get("max_tokens") == 1
     ):  # One token only tests the key or the quota.
         request.asks = "side"
     return request

@@ -45,6 +45,8 @@ def _chat_lines(chat: Reader) -> Iterator[str]:
         yield from (f"  {line}" for line in _rule_lines(chat, sent))
         if (record := chat.requests.record(last)).truncated:
             yield f"  The server reports reading only {record.usage.input_tokens:,} of them."
+    if any(record.purpose == "summary" and not record.error for record in chat.requests.recent(1)):
+        yield "  The app has written a summary since. Its next request will show what that lost."
     yield f"  To open it: ctxchat -r {chat.name}"
 
 

@@ -94,6 +94,7 @@ def _signals_to(handle: Callable[[signal.Signals], object]) -> Iterator[None]:
     before = {
         each: signal.signal(each, lambda number, _: loop.call_soon_threadsafe(handle, signal.Signals(number)))
         for each in _ENDING
+        if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN  # under nohup
     }
     try:
         yield

@@ -33,7 +33,7 @@ def working_set_of(
             role = "system" if part.from_system else part.turn.role
             block = Block(part.kind, role, part.text, count(part.text) + FRAME)
             if part.kind == "summary":
-                author = "hidden" if part.unseen else "imported"
+                author = "hidden" if part.unseen else "app"
                 block = replace(block, author=author, covers=covers.get(part.text, (0, 0)))
             blocks.append(block)
         blocks += (

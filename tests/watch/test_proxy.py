@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ import brotli
 import httpx
 import psutil
 import pytest
+import trustme
 import zstandard
 
 from ctxchat.conversation.model import Usage
@@ -129,7 +131,11 @@ def test_each_key_reaches_its_own_upstream_alone_and_is_never_stored(
     monkeypatch.setenv("OPENAI_API_KEY", "sk-ctxchats-own-key")
     monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")
     server.queue(Answer(status=401, error=f"Incorrect API key provided: {KEY}"), f"Your key is {KEY}", "OK.")
-    with ScriptedServer() as other:
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path("authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", "authority.pem")
+    with ScriptedServer(tls=tls) as other:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", other.url + "/?token=a-secret-in-the-query")
         with serving("--upstream", server.url + "/v1") as watch:
             url = watch.addresses["OPENAI_BASE_URL"] + "/chat/completions"

@@ -92,6 +92,26 @@ def test_chats_are_told_apart_though_they_start_alike(app):
     assert [len(each.state.rules) for each in found] == [0, 1]
 
 
+def test_chats_that_share_the_apps_greeting_are_told_apart(app):
+    greeting = [assistant("Welcome to the travel desk. How can I help you today?")]
+    one, _ = app.chat(RULE, history=greeting), app.chat("Plan a trip.", history=greeting)
+    app.chat("More.", history=one)
+    assert [each.messages for each in app.store.listing()] == [5, 3]
+
+
+def test_claude_codes_calls_on_the_side_leave_its_chat_alone(store):
+    app, named = FakeApp(store, "anthropic", guard=True, pins=["Be brief."]), CLAUDE["headers"]
+    app.ask([user(RULE)], system="You are naming a coding session so the user can find it.", headers=named)
+    history = app.chat(RULE, **CLAUDE)
+    app.ask([user("Search for: Lisbon")], tools=[{"type": "web_search", "name": "web_search"}], headers=named)
+    aside = blocks("<system-reminder>This is a side question from the user.</system-reminder>", "What now?")
+    app.ask([*history, user(aside)], **CLAUDE)
+    assert purposes(app.session) == ["side", "chat", "side", "side"]
+    assert [b"Be brief" in body for body in app.sent] == [False, True, False, True]
+    assert (len(transcript(app.session)), cuts(app.session)) == (2, [])
+    app.close()
+
+
 def test_a_name_keeps_a_chat_together_across_watches(store):
     first = FakeApp(store, "anthropic")
     first.chat(RULE, **CLAUDE)

@@ -26,6 +26,7 @@ _AUTHORS: dict[Author, str] = {
     "user": "Summary, as you wrote it",
     "handoff": "Handoff note",
     "imported": "Summary, imported",
+    "app": "The app's summary",
     "hidden": "Summary, encrypted",
 }
 

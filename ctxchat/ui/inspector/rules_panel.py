@@ -54,7 +54,8 @@ def marks(record: RuleRecord, most: int) -> list[Run]:
     return [run("✓", "success") if kept else run("✗", "error") for kept in record.recent[-most:]]
 
 
-def _status(rule: Rule, record: RuleRecord, shown: RequestView) -> list[Run]:
+def _status(rule: Rule, session: SessionView, shown: RequestView) -> list[Run]:
+    record, added = session.state.record(rule.id), session.setup.watched != "record"
     if rule.challenge:
         return [run(f"still holds? /pin {rule.id} · /revoke {rule.id}", "warning")]
     if rule.status == "suggested":
@@ -62,7 +63,7 @@ def _status(rule: Rule, record: RuleRecord, shown: RequestView) -> list[Run]:
     if not rule.active:
         return [run("removed" if rule.id else "new chats only", "muted")]
     if place(rule, shown.working_set) is None or not shown.record:
-        return [run("goes next", "muted") if shown.following else run("not sent", "warning")]
+        return [run("goes next", "muted") if shown.following and added else run("not sent", "warning")]
     if not (record.recent and shown.following):
         return [run("sent", "muted")]
     return [
@@ -79,7 +80,7 @@ def rule_row(rule: Rule, session: SessionView, shown: RequestView, width: int) -
         *[run("enforced ", "label")] * (rule.enforced and rule.active),
         run(one_line(rule.text, width), *(() if rule.active else ("muted", "struck"))),
     ]
-    return spread(left, [run(" "), *_status(rule, session.state.record(rule.id), shown)], width)
+    return spread(left, [run(" "), *_status(rule, session, shown)], width)
 
 
 def command_for(action: str, rule: Rule, session: SessionView, shown: RequestView) -> str:
