@@ -1,9 +1,9 @@
 """Which of a request's messages the working set already has."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise
 
@@ -83,26 +83,30 @@ def _same(part: AppPart, entry: Entry) -> bool:
 def align(entries: Sequence[Entry], turns: Sequence[AppPart]) -> Alignment:
     old = [key_of(entry.message, entry.stub) for entry in entries]
     new = [key_of(part.turn) for part in turns]
-    # Nearly always the request goes on from the working set, less perhaps its oldest messages.
-    for start in range(max(0, len(old) - len(new)), len(old)):
-        if old[start] == new[0] and old[start:] == new[: len(old) - start]:
-            pairs = {at - start: at for at in range(start, len(old))}
-            return Alignment(entries, turns, pairs, len(pairs))
-    pairs = _common(old, new)
-    return Alignment(
-        entries, turns, dict(sorted((pairs | _rewritten(entries, turns, pairs)).items())), len(pairs)
-    )
+    pairs = {at: at for at in range(len(old))} if new[: len(old)] == old else _common(old, new)
+    both = dict(sorted((pairs | _rewritten(entries, turns, pairs)).items()))
+    return Alignment(entries, turns, both, len(pairs))
 
 
 def _common(old: list[Hashable], new: list[Hashable]) -> dict[int, int]:
-    if set(old).isdisjoint(new):
+    """A message that was said twice is taken for the later one, unless its neighbours show otherwise."""
+    places: dict[Hashable, list[int]] = {}
+    for at, key in enumerate(old):
+        places.setdefault(key, []).append(at)
+    # The newest message may only repeat an old one, such as "continue".
+    known = [at for at, key in enumerate(new) if key in places and (at < len(new) - 1 or key == old[-1])]
+    if not known:
         return {}
-    # Backwards, so that a message that was said twice is taken for the later one.
-    runs = SequenceMatcher(None, old[::-1], new[::-1], autojunk=False).get_matching_blocks()
-    pairs = {len(new) - 1 - run.b - at: len(old) - 1 - run.a - at for run in runs for at in range(run.size)}
-    last = len(new) - 1
-    if last and last in pairs and pairs.get(last - 1) != pairs[last] - 1 and pairs[last] != len(old) - 1:
-        return _common(old, new[:-1])  # The newest message only repeats an old one.
+    for end in reversed(places[new[known[-1]]]):
+        shift = end - known[-1]
+        if all(at + shift >= 0 and old[at + shift] == new[at] for at in known):
+            if new[known[-1] + 1 :][:1] == old[end + 1 :][:1] != []:
+                known.append(known[-1] + 1)  # It asks the same again.
+            return {at: at + shift for at in known}
+    pairs, reached = {}, len(old)
+    for at in reversed(known):
+        if earlier := bisect_left(places[new[at]], reached):
+            pairs[at] = reached = places[new[at]][earlier - 1]
     return dict(sorted(pairs.items()))
 
 
