@@ -13,6 +13,8 @@ from ctxchat.conversation.message import user_message
 from ctxchat.conversation.state import State, step
 from ctxchat.errors import CtxchatError
 
+_QUEUED = 0.1  # seconds for a message that was queued to go first, so that no call is made only to be stopped
+
 
 def start(session: Session) -> None:
     """Call it when a reply has ended. It asks only for a summary that any next message would need."""
@@ -26,11 +28,12 @@ def start(session: Session) -> None:
 
 async def _write(session: Session, asked: State, plan: Plan) -> Summary | CtxchatError:
     writing_ahead.set(True)
+    await asyncio.sleep(_QUEUED)
     try:
         summary = await cutting.written(session, plan)
     except CtxchatError as error:
         return error
-    # The loss report reads every sentence that is cut, and remembers what it finds in them.
+    # A rehearsal: what is read from each message is remembered, so the cut itself is quick.
     await asyncio.to_thread(cuts.finish, asked, plan, session.budget, summary)
     return summary
 

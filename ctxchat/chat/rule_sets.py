@@ -65,7 +65,7 @@ def _rule(entry: Any, path: Path) -> Rule:
     if enforced and not (judged or checks_of(rule)):
         raise CtxchatError(
             "config",
-            f'{path}: no check follows from "{one_line(rule.text, 60)}", so it cannot be enforced. '
+            f'{path}: ctxchat cannot check "{one_line(rule.text, 60)}", so it cannot be enforced. '
             'Give it checks = ["…"], or take out enforced.',
         )
     return rule

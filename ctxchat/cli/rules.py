@@ -72,7 +72,7 @@ def check(rule: str) -> None:
         output.say(
             f"The check ({checks}) cannot tell for this reply."
             if checks
-            else "No check follows from those words."
+            else "ctxchat cannot check that rule in code."
         )
         raise SystemExit(_NO_CHECK)
     if mark.kept and not fully_checked(judged):

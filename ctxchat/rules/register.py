@@ -41,7 +41,7 @@ class Register:
             rule = replace(rule, id=self.next_id, text=text)
         if rule.enforced and not (rule.judged or checks_of(rule)):
             raise UsageError(
-                f'No check follows from "{one_line(rule.text, 60)}", so it cannot be enforced. '
+                f'ctxchat cannot check "{one_line(rule.text, 60)}", so it cannot be enforced. '
                 "Word it more plainly, or pin it and have a model judge it: /rules check N judge."
             )
         return rule

@@ -127,5 +127,5 @@ class Side(Host):
 def spent(totals: Totals) -> str:
     if totals.unpriced == totals.requests:
         return "cost unknown" if totals.requests else "nothing spent"
-    rest = f" + {totals.unpriced:,} unpriced" if totals.unpriced else ""
+    rest = " or more" if totals.unpriced else ""
     return f"~{labels.dollars(totals.dollars)}{rest}" if totals.dollars or rest else "free"

@@ -204,7 +204,7 @@ class SentPane(Vertical):
         bar = budget_bar.bar(shown.working_set, shown.budget, self._cut_at, width)
         if self.view == "overview":
             fate = "summarised" if self.session.setup.policy == "compact" else "dropped"
-            mark = f"Full at ┊: then old turns are {fate}."
+            mark = f"Past ┊, old messages are {fate}."
             note = Line((run(mark if self._cut_at else "", "muted"),))
         elif self.view == "blocks":
             note = budget_bar.legend(shown.working_set, width)

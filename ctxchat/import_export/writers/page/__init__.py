@@ -52,7 +52,7 @@ def _totals(reader: Reader) -> Iterator[str]:
     if totals.requests:
         yield f"cache hits {percent(totals.hit_rate)}"
     if totals.dollars:
-        yield f"~{dollars(totals.dollars)}" + (" and some unpriced" if totals.unpriced else "")
+        yield f"~{dollars(totals.dollars)}" + (" or more" if totals.unpriced else "")
 
 
 def _hash(source: str) -> str:
