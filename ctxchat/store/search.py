@@ -13,6 +13,7 @@ from ctxchat.store.texts import Texts
 from ctxchat.text import one_line
 
 _MOST_WORDS = 64
+_FEW = 10  # sessions; asking each of these for a word is quicker than reading all its matches
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,23 @@ def across_sessions(db: Database, query: str, limit: int) -> list[Hit]:
 def _holding_all(db: Database, words: Sequence[str]) -> tuple[str, set[int]]:
     """The word that the fewest sessions have, and the sessions that have every word."""
     holding: dict[str, set[int]] = {}
-    for word in sorted(set(words), key=len, reverse=True):  # A long word is likelier to end the search.
+    left: set[int] | None = None
+    for word in sorted(set(words), key=len, reverse=True):  # A long word is likelier to be rare.
+        match = terms.match(word, prefix=word == words[-1])
+        if left is not None and len(left) <= _FEW:
+            whole = terms.match(word, prefix=False)
+            left = {each for each in left if _has(db, each, whole) or _has(db, each, match)}
+            continue
         found = holding[word] = set()
-        for key in _outside(db, terms.match(word, prefix=word == words[-1]), found):
+        for key in _outside(db, match, found):
             found.add(key // SPAN)
-        if not set.intersection(*holding.values()):
-            break
-    return min(holding, key=lambda word: len(holding[word])), set.intersection(*holding.values())
+        left = found if left is None else left & found
+    return min(holding, key=lambda word: len(holding[word])), left or set()
+
+
+def _has(db: Database, session: int, match: str) -> bool:
+    query = "SELECT 1 FROM search(?) WHERE rowid > ? AND rowid < ? LIMIT 1"
+    return bool(db.value(query, match, session * SPAN, (session + 1) * SPAN))
 
 
 def _outside(db: Database, match: str, found: Container[int]) -> Iterator[int]:

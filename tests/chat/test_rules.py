@@ -118,8 +118,7 @@ async def test_a_rule_set_that_cannot_be_enforced_is_named_and_none_of_it_is_pin
     chat = chats.open()
     outcome = await chat.submit("/rules load mine.toml")
     assert (
-        'mine.toml: no check follows from "Be nice."' in outcome.error.message
-        and not chat.session.state.rules
+        'mine.toml: ctxchat cannot check "Be nice."' in outcome.error.message and not chat.session.state.rules
     )
 
 

@@ -60,7 +60,9 @@ async def test_an_offer_keeps_its_key_and_one_key_undoes_the_newest_thing_first(
 
 async def test_an_automatic_cut_gives_a_notice_that_can_undo_it():
     async with inspecting(planner, budget=600, size=SMALL) as ui:
-        await ui.say(*TURNS, "And then?")
+        await ui.say(*TURNS)
+        await ui.chat.session.settle()
+        await ui.say("And then?")
         await ui.until("To make room, the model now gets a summary of messages 2–")
         await ui.sees("Model sees summary + ", ui.main.status_line)
         await ui.press("ctrl+o")
