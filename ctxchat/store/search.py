@@ -49,7 +49,7 @@ def across_sessions(db: Database, query: str, limit: int) -> list[Hit]:
 
 
 def _holding_all(db: Database, words: Sequence[str]) -> tuple[str, set[int]]:
-    """The word that the fewest sessions have, and the sessions that have every word."""
+    """One of the rarer words, and the sessions that have every word."""
     holding: dict[str, set[int]] = {}
     left: set[int] | None = None
     for word in sorted(set(words), key=len, reverse=True):  # A long word is likelier to be rare.
