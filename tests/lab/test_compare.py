@@ -70,14 +70,14 @@ def test_a_setting_named_twice_differs_and_so_does_the_first_named_once(text, le
 async def test_a_wrong_call_is_explained_and_leaves_no_session(chat, text, said):
     await do(chat, "Hello")
     with pytest.raises(CtxchatError, match=said):
-        await begin(chat, text)
+        await begin(chat.session, text)
     assert titles(chat) == ["Hello"]
 
 
 async def test_the_bare_side_loses_a_rule_at_a_cut_and_is_checked_against_it_all_the_same(chat):
     await do(chat, "Plan a week.")
     before = chat.session.state
-    comparison = await begin(chat, "bare")
+    comparison = await begin(chat.session, "bare")
     pinned, bare = comparison.sides
     await both(comparison, RULE, words(200), words(200, "more"), "And?", "/compact", "Dinner?")
     assert pinned.verdicts == [True] * 5 and bare.verdicts == [True] * 4 + [False]
@@ -89,7 +89,7 @@ async def test_the_bare_side_loses_a_rule_at_a_cut_and_is_checked_against_it_all
     await comparison.aclose()
 
     assert chat.session.state == before
-    assert titles(chat) == ["Plan a week.", "Plan a week. (bare)", "Plan a week. (pinned)"]
+    assert titles(chat) == ["Plan a week", "Plan a week (bare)", "Plan a week (pinned)"]
     stored = [
         chat.session.services.store.read(side.chat.session.log.name).requests for side in comparison.sides
     ]
@@ -101,7 +101,7 @@ async def test_the_bare_side_loses_a_rule_at_a_cut_and_is_checked_against_it_all
 
 async def test_a_number_means_one_rule_on_both_sides(chat):
     await do(chat, "Always answer in English.")
-    comparison = await begin(chat, "bare")
+    comparison = await begin(chat.session, "bare")
     await both(comparison, RULE, "/pin No lists.")
     pinned, bare = (side.chat.session.state for side in comparison.sides)
     assert [(rule.id, rule.text) for rule in bare.rules] == [(rule.id, rule.text) for rule in pinned.rules]
@@ -112,7 +112,7 @@ async def test_a_number_means_one_rule_on_both_sides(chat):
 
 
 async def test_twin_requests_are_flagged_until_the_policies_part(chat):
-    comparison = await begin(chat, "window full budget=300")
+    comparison = await begin(chat.session, "window full budget=300")
     await both(comparison, words(120, "one"))
     assert comparison.share_a_cache and comparison.common[-1] == "budget 300"
     await both(comparison, words(120, "two"))
@@ -122,7 +122,7 @@ async def test_twin_requests_are_flagged_until_the_policies_part(chat):
 
 
 async def test_retry_asks_only_the_side_that_failed(chat):
-    comparison = await begin(chat, "openai/other")
+    comparison = await begin(chat.session, "openai/other")
     refusal = Answer(status=400, error="Not today")
     chat.server.respond = lambda seen: refusal if seen.json["model"] == "other" else "Yes."
     left, right = await comparison.submit("Hello")
@@ -135,7 +135,7 @@ async def test_retry_asks_only_the_side_that_failed(chat):
 
 
 async def test_both_are_asked_at_once_and_a_stop_ends_both(chat):
-    comparison, hold = await begin(chat, "bare"), threading.Event()
+    comparison, hold = await begin(chat.session, "bare"), threading.Event()
     chat.server.respond = Answer("Slow.", hold=hold)
     sending = asyncio.create_task(comparison.submit("Hello"))
     await until(lambda: len(chat.server.requests) == 2)
