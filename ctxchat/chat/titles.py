@@ -59,7 +59,7 @@ def title_of(message: Message, rules: Sequence[str] = ()) -> str:
         if not is_rule and telling and letters > 0.6 * len(subject):
             if subject != sentence and subject.split()[0].isalpha() and subject.split()[0].islower():
                 subject = subject[0].upper() + subject[1:]
-            title = opening_words(subject if subject.endswith("..") else subject.rstrip(".:,"))
+            title = opening_words(subject.rstrip(":,"))
             return re.sub("[,;:]…$", "…", title)
     return message.documents[0].name if message.documents else ""
 

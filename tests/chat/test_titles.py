@@ -14,7 +14,7 @@ TRACE = "Traceback (most recent call last):\n" + '  File "a.py", line 3, in run\
         (["From now on, no emoji.", "What is fado?"], "What is fado?"),
         (["Hello! I have a question. Why is my sourdough flat?"], "Why is my sourdough flat?"),
         ([f"{TRACE}Why does the importer crash?"], "Why does the importer crash?"),
-        (["```sh\nls -l\n```\nExplain this command."], "Explain this command"),
+        (["```sh\nls -l\n```\nExplain this command."], "Explain this command."),
         (["里斯本的电车很老", "More"], "里斯本的电车很老"),
         (["Hello"], "Hello"),
         (["hi", "/rename Mine", "What is fado?"], "Mine"),
@@ -39,5 +39,5 @@ async def test_search_finds_a_chat_whose_words_are_in_different_messages(chats):
     store = chat.session.services.store
     for query in ("aquarium belem", "cafe aquar"):
         (found,) = store.listing(query)
-        assert found.title == "Trams" and found.hit.message.number in (3, 5)
+        assert found.title == "Trams." and found.hit.message.number in (3, 5)
     assert not store.listing("aquarium zebra")

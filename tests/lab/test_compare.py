@@ -89,7 +89,7 @@ async def test_the_bare_side_loses_a_rule_at_a_cut_and_is_checked_against_it_all
     await comparison.aclose()
 
     assert chat.session.state == before
-    assert titles(chat) == ["Plan a week", "Plan a week (bare)", "Plan a week (pinned)"]
+    assert titles(chat) == ["Plan a week.", "Plan a week. (bare)", "Plan a week. (pinned)"]
     stored = [
         chat.session.services.store.read(side.chat.session.log.name).requests for side in comparison.sides
     ]
