@@ -1,9 +1,9 @@
 """How many rules, said once in a 100,000-token chat, are in the request after a summary that keeps none.
 
-python -m benchmarks.retention FILLER.jsonl [--rules-per-place N] [--budget N] [--bare]
+python -m benchmarks.retention FOLDER [--held-out] [--rules-per-place N] [--budget N] [--bare]
 
 Each chat is typed turn by turn into ctxchat, against a scripted server that gives the filler's own replies.
-The rules are the held-out cases, each used once. The filler's messages compete with them for the register.
+The rules are those of the real typing in FOLDER, each used once. The filler's messages compete with them.
 """
 
 import argparse
@@ -16,9 +16,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.detection_cases import Case, held_out
+from benchmarks.detection import rate
+from benchmarks.detection_cases import ENRICHED, TRAFFIC, Case, real_typing
 from ctxchat.chat.commands.base import parse_command
 from ctxchat.context.tokens import count
+from ctxchat.rules.sentences import sentences
+from ctxchat.text import squeezed
 from tests.support.chats import Chats, asks_for_summary, do
 from tests.support.server import ScriptedServer
 
@@ -80,10 +83,17 @@ async def trial(turns: list[Turn], placed: dict[str, list[Case]], **settings: ob
     # An extract made in code could carry a rule across, and would flatter the register.
     assert {summary.text for summary in state.head.summaries} == {SUMMARY}
     request = server.requests[-1]
+    sent = squeezed(request.text)
+
+    def is_kept(rule: str) -> bool:
+        """The sentences of a rule may be in different tiers, and so in different places."""
+        return all(squeezed(rule[start:end]) in sent for start, end in sentences(rule))
+
     for place, cases in placed.items():
         rules = [rule for case in cases for rule in case.rules]
         counts[place] += len(rules)
-        counts[f"{place} kept"] += sum(rule in request.text for rule in rules)
+        counts[f"{place} kept"] += sum(map(is_kept, rules))
+        counts["unbroken"] += sum(squeezed(rule) in sent for rule in rules)
     counts["chats"] = 1
     counts["summaries"] = sum(map(asks_for_summary, server.requests))
     counts["within budget"] = request.prompt_tokens <= budget
@@ -92,9 +102,11 @@ async def trial(turns: list[Turn], placed: dict[str, list[Case]], **settings: ob
     return counts
 
 
-async def measure(path: Path, per_place: int, **settings: object) -> Counter[str]:
-    chance, chats = random.Random(0), conversations(path)
-    cases = [case for case in held_out() if case.rules]
+async def measure(folder: Path, held: bool, per_place: int, **settings: object) -> Counter[str]:
+    chance, chats = random.Random(0), conversations(folder / "filler.jsonl")
+    cases = [
+        case for name in (ENRICHED, TRAFFIC) for case in real_typing(folder / name, held=held) if case.rules
+    ]
     chance.shuffle(cases)
     counts: Counter[str] = Counter()
     for start in range(0, len(cases), size := per_place * len(PLACES)):
@@ -107,7 +119,8 @@ def report(counts: Counter[str]) -> None:
     rows = {place: (counts[f"{place} kept"], counts[place]) for place in PLACES}
     rows["all"] = (sum(kept for kept, _ in rows.values()), sum(said for _, said in rows.values()))
     for place, (kept, said) in rows.items():
-        print(f"{place}: {kept} of {said} rules word for word, {kept / said:.1%}")
+        print(f"{place}, every sentence word for word: {rate(kept, said)}")
+    print(f"all, in one piece: {rate(counts['unbroken'], rows['all'][1])}")
     chats = counts["chats"]
     print(f"{counts['within budget']} of {chats} requests within budget")
     print(
@@ -118,16 +131,23 @@ def report(counts: Counter[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("filler", type=Path, help='lines of {"messages": [{"role", "content"}, ...]}')
+    parser.add_argument("samples", type=Path, help="the folder with the real typing and filler.jsonl")
+    parser.add_argument("--held-out", action="store_true", help="the third that nothing was tuned on")
     parser.add_argument("--rules-per-place", type=int, default=7)
     parser.add_argument("--budget", type=int, default=32_000)
     parser.add_argument("--bare", action="store_true", help="no detection: the control")
     options = parser.parse_args()
-    path = options.filler.resolve()
+    path = options.samples.resolve()
     with tempfile.TemporaryDirectory() as home, contextlib.chdir(home):
         os.environ["CTXCHAT_HOME"] = home
         Path("config.toml").write_text("find_servers = false\n", "utf-8")
-        report(asyncio.run(measure(path, options.rules_per_place, budget=options.budget, bare=options.bare)))
+        report(
+            asyncio.run(
+                measure(
+                    path, options.held_out, options.rules_per_place, budget=options.budget, bare=options.bare
+                )
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -96,4 +96,5 @@ def _troubles(finding: "RuleAudit", recorded: bool) -> Iterator[str]:
     if finding.broken_by:
         first, more = finding.broken_by[0], len(finding.broken_by) - 1
         others = f" and {counted(more, 'more reply', 'more replies')}" if more else ""
-        yield f"{'ignored' if recorded else 'broken'} by reply {first.reply} ({one_line(first.reason)}){others}"
+        verb = "ignored" if recorded else "broken"
+        yield f"{verb} by reply {first.reply} ({one_line(first.reason)}){others}"

@@ -17,7 +17,6 @@ from ctxchat.rules.sentences import sentences
 
 MOST_LOSSES = 500
 _REMEMBERED = 50_000  # characters; a longer text is read only until the list is full
-_MIGHT_BE_A_RULE = 0.3  # the score from which a sentence that did not cross is listed
 _ORDER = {"system": 0, "user": 0, "assistant": 1}
 
 LossKind = FactKind | Literal["rule", "instruction", "sentence"]
@@ -61,7 +60,7 @@ def _statements(before: State, gone: list[Block]) -> Iterator[Loss]:
     for line in before.head.lines:
         if line.kind == "suggested" and (rule := before.rule(line.id)) and rule.active:
             yield Loss("rule", line.text, rule.source, line.text)
-        elif line.kind == "carried" and line.score >= _MIGHT_BE_A_RULE:
+        elif line.kind == "carried" and line.score >= carried.LIKE_A_RULE:
             yield Loss("sentence", line.text, line.id, line.text)
     for block in gone:
         if block.kind == "project":
@@ -70,7 +69,7 @@ def _statements(before: State, gone: list[Block]) -> Iterator[Loss]:
         elif block.role == "user" and block.kind in ("message", "first"):
             for span in carried.read(messages.get(block.message or 0, block.text)):
                 is_rule = span.text in active or (span.tier != "carried" and span.text not in ended)
-                if is_rule or span.score >= _MIGHT_BE_A_RULE:
+                if is_rule or span.score >= carried.LIKE_A_RULE:
                     yield Loss("rule" if is_rule else "sentence", span.text, block.message, span.text)
 
 

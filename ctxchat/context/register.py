@@ -1,6 +1,7 @@
 """How rules and notes get into a request: riding on a message between cuts, and in the head after one."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ctxchat.context import wording
 from ctxchat.context.tokens import count
@@ -25,26 +26,40 @@ def folded(
     state: State, staying: Collection[int], carried: Sequence[PromptLine], allowance: int
 ) -> tuple[PromptLine, ...]:
     """The head's lines after a cut. Suggested rules whose message has gone join them, then carried words."""
-    doubtful = [rule for rule in state.rules if rule.status == "suggested" and rule.source not in staying]
-    suggested, allowance = _best(
-        [(rule.confidence, PromptLine("suggested", rule.id, rule.text)) for rule in doubtful], allowance
-    )
-    allowance -= count(wording.lines("carried", ())) if carried else 0
-    record, _ = _best([(line.score, line) for line in carried], allowance)
+    doubtful = (rule for rule in state.rules if rule.status == "suggested" and rule.source not in staying)
+    offered = [
+        # A suggestion outranks all that is carried.
+        *(
+            _Offered(1 + rule.confidence, rule.source, PromptLine("suggested", rule.id, rule.text))
+            for rule in doubtful
+        ),
+        *(_Offered(line.score, line.id, line) for line in carried),
+    ]
+    chosen = _best(offered, allowance - (count(wording.lines("carried", ())) if carried else 0))
     required, notes = required_lines(state), len(state.notes)
-    return (*required[:notes], *record, *suggested, *required[notes:])
+    return (*required[:notes], *sorted(chosen, key=lambda line: line.kind == "suggested"), *required[notes:])
 
 
-def _best(scored: list[tuple[float, PromptLine]], allowance: int) -> tuple[list[PromptLine], int]:
-    """The best lines that fit, in their order, and the tokens left. Between equals the later one wins."""
-    chosen = []
-    for index in sorted(range(len(scored)), key=lambda index: (scored[index][0], index), reverse=True):
-        if allowance < 3:
-            break
-        if (cost := count(scored[index][1].text) + 2) <= allowance:
-            chosen.append(index)
+class _Offered(NamedTuple):
+    score: float
+    message: int | None
+    line: PromptLine
+
+
+def _best(offered: list[_Offered], allowance: int) -> list[PromptLine]:
+    """The best lines that fit, in their order. A passage takes the place of its sentences."""
+    chosen: dict[int | None, dict[int, str]] = {}  # the texts from each message, by their place in `offered`
+    for place in sorted(range(len(offered)), key=lambda place: (offered[place].score, place), reverse=True):
+        _, message, line = offered[place]
+        beside = chosen.setdefault(message, {})
+        if allowance < 3 or any(line.text in text for text in beside.values()):
+            continue
+        parts = [other for other, text in beside.items() if text in line.text]
+        if (cost := count(line.text) + 2 - sum(count(beside[part]) + 2 for part in parts)) <= allowance:
+            chosen[message] = {other: text for other, text in beside.items() if other not in parts}
+            chosen[message][place] = line.text
             allowance -= cost
-    return [scored[index][1] for index in sorted(chosen)], allowance
+    return [offered[place].line for place in sorted(place for each in chosen.values() for place in each)]
 
 
 def due(state: State) -> tuple[PromptLine, ...]:

@@ -21,13 +21,13 @@ _LABEL = re.compile(
 )
 
 
-class Label(NamedTuple):
+class SpeakerLabel(NamedTuple):
     role: Literal["user", "assistant", "system", "tool"]
     start: int
     end: int
 
 
-def labels(text: str) -> Iterator[Label]:
+def labels(text: str) -> Iterator[SpeakerLabel]:
     """A message may hold lines like "User:" or "A:", so a label must be spelt as its role's first was."""
     code = deque(block.span for block in fenced_blocks(text) if block.code[1] < block.span[1])  # if closed
     spellings: dict[str, tuple[str, ...]] = {}
@@ -47,7 +47,7 @@ def labels(text: str) -> Iterator[Label]:
             continue
         name = re.split(r"[\W\d]", found[role].lower())[0]
         if spellings.setdefault(role, (name, *style)) == (name, *style):
-            yield Label(role, *found.span())  # type: ignore[arg-type]
+            yield SpeakerLabel(role, *found.span())  # type: ignore[arg-type]
 
 
 def is_transcript(start: str) -> bool:

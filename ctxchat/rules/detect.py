@@ -119,7 +119,7 @@ def _worth(
     setting: _Setting,
 ) -> float:
     """A sentence that would be a rule by itself, or stands beside one, may well be one after all."""
-    score = max(reading.score, 0.6 * reading.alone, 0.3 * max(each.score for each in around))
+    score = max(reading.score, 0.6 * reading.alone, 0.25 * max(each.score for each in around))
     if score < _WORDED_AS_RULE and (phrasing.ROLE.opens(words) or _worded_as_rule(words)):
         score = _WORDED_AS_RULE
     elif setting.role:

@@ -201,3 +201,17 @@ async def test_a_cut_of_little_but_the_users_words_still_makes_room(chats, serve
     await do(chat, "/compact")
     ((_, cut),) = chat.session.log.cuts()
     assert cut.tokens_after < 0.7 * cut.tokens_before
+
+
+async def test_the_sentences_of_a_role_cross_together_less_any_that_is_taken_back(chats, server):
+    role = (
+        "I want you to act as my tutor. I will send you sentences.\nOnly reply with the correction. Be kind."
+    )
+    chat = chats.open()
+    await do(chat, "Hello.", role)
+    sent = await after_a_cut(chat, server)
+    assert role in sent and sent.count("act as my tutor") == 1
+    (rule,) = (rule for rule in chat.session.state.pinned if "correction" in rule.text)
+    await do(chat, f"/rules dismiss {rule.id}")
+    sent = await after_a_cut(chat, server)
+    assert "I will send you sentences." in sent and "correction" not in sent
