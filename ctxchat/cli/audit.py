@@ -1,5 +1,6 @@
-"""`ctxchat audit`: import a file, and say what its compactions did to each rule."""
+"""`ctxchat audit`: say what became of each rule in a file of chats, or in a session."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,12 +12,14 @@ import click
 
 from ctxchat.cli import output
 from ctxchat.cli.import_ import run_import
-from ctxchat.import_export.formats import records_context
+from ctxchat.errors import CtxchatError
+from ctxchat.import_export.formats import OWN, records_context
 from ctxchat.text import counted, one_line
 
 if TYPE_CHECKING:
     from ctxchat.import_export.audit import RuleAudit
     from ctxchat.import_export.report import Imported
+    from ctxchat.store.sessions import Store
 
 _MOST_NAMED = 3
 _REST = {
@@ -30,14 +33,14 @@ _REST = {
 @click.argument("file", type=click.Path(path_type=Path, readable=False))
 @click.option("--json", "as_json", is_flag=True, help="Print an array, with an object for each chat.")
 def audit(file: Path, as_json: bool) -> None:
-    """Import another tool's chats, and show which rules were lost or ignored."""
+    """Show which rules were lost or ignored, in another tool's file or in a session."""
     from ctxchat.import_export import audit as auditing
     from ctxchat.settings import paths
     from ctxchat.store.sessions import Store
 
     rows = []
     with closing(Store(paths.store_file())) as store:
-        chats = run_import(store, file).sessions
+        chats = _stored(store, file) or run_import(store, file).sessions
         without_rules = 0
         for chat in chats:
             reader = store.read(chat.session)
@@ -54,6 +57,21 @@ def audit(file: Path, as_json: bool) -> None:
         output.write_json(rows)
     elif without_rules:
         output.write(f"No rules were found in {counted(without_rules, 'chat')}.\n")
+
+
+def _stored(store: "Store", file: Path) -> list["Imported"]:
+    """The session that FILE names, if there is one and no such file."""
+    from ctxchat.import_export.report import Imported
+
+    if os.path.lexists(file) or not str(file).isalnum():
+        return []
+    try:
+        reader = store.read(str(file))
+    except CtxchatError as error:
+        raise CtxchatError(error.code, f"There is no file called {file}. {error.message}") from error
+    typed = sum(message.role == "user" for message in reader.messages())
+    compactions = sum(cut.kind == "compaction" for _, cut in reader.cuts())
+    return [Imported(reader.name, reader.origin or OWN, reader.title, typed, compactions, "unchanged")]
 
 
 def _lines(chat: "Imported", findings: list["RuleAudit"], recorded: bool) -> Iterator[str]:
@@ -78,7 +96,7 @@ def _lines(chat: "Imported", findings: list["RuleAudit"], recorded: bool) -> Ite
         yield f"\n  No loss or breach seen ({counts}): {named}{more}"
     if not recorded:
         yield "  This export does not record what the model was sent, so it cannot show that a rule survived."
-    elif any(finding.compactions for finding in findings):
+    elif chat.format != OWN and any(finding.compactions for finding in findings):
         yield "  What the model had is reconstructed from the file."
 
 

@@ -54,7 +54,7 @@ def detect() -> None:
 def check(rule: str) -> None:
     """Judge the reply on stdin against RULE.
 
-    Exits 0 if it is kept, 1 if broken, and 4 on a failure. Exits 3 if no check follows from those words,
+    Exits 0 if it is kept, 1 if broken, and 4 on a failure. Exits 3 if code cannot check such a rule,
     or if the checks pass but cover only part of the rule.
     """
     from ctxchat.conversation.rule import Rule

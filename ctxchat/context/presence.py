@@ -20,7 +20,7 @@ _RESTRICTS = Phrases(r"""
 @dataclass(frozen=True)
 class Presence:
     verdict: Literal["sent", "paraphrased", "hidden", "absent"]  # hidden: an encrypted summary may hold it
-    evidence: str = ""  # the summary's sentence, for a paraphrase
+    evidence: str = ""  # the summary's sentence, for a paraphrase; or why it is hidden
     blocks: tuple[int, ...] = ()  # the indexes of the blocks that hold it
 
 
@@ -35,8 +35,10 @@ def find(text: str, working_set: WorkingSet) -> Presence:
     phrase, blocks = squeezed(text), working_set.blocks
     if holding := tuple(i for i, block in enumerate(blocks) if phrase in squeezed(block_text(block))):
         return Presence("sent", blocks=holding)
+    if any(block.kind == "unseen" for block in blocks):
+        return Presence("hidden", "The app left its history with the server, where it cannot be seen.")
     if any(block.author == "hidden" for block in blocks):
-        return Presence("hidden")
+        return Presence("hidden", "Its message was cut, and the summary is encrypted.")
     # An extract rewords nothing.
     summaries = [
         (i, block) for i, block in enumerate(blocks) if block.kind == "summary" and block.author != "extract"

@@ -1,4 +1,4 @@
-"""What became of each rule of an imported chat at its compactions, and which replies broke it."""
+"""What became of each rule of a chat at its compactions, and which replies broke it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -107,5 +107,6 @@ def _verdicts(state: State) -> list[tuple[Rule, tuple[Verdict, str]]]:
             continue
         working_set = working_set or assemble(state)
         found = presence.find(rule.text, working_set)
-        verdicts.append((rule, (_VERDICTS[found.verdict], found.evidence)))
+        rewording = found.evidence if found.verdict == "paraphrased" else ""
+        verdicts.append((rule, (_VERDICTS[found.verdict], rewording)))
     return verdicts

@@ -11,7 +11,7 @@ class Format:
 
 
 OWN = "ctxchat"
-OWN_VERSION = 1
+OWN_VERSION = 2  # It only adds to version 1.
 # A file is of the first format that recognises one of its opening records.
 IMPORTS = {
     OWN: Format("ctxchat JSON", "own", True),

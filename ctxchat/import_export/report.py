@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ctxchat.import_export.formats import label
+from ctxchat.import_export.formats import OWN, label
 from ctxchat.text import counted, one_line
 
 # "updated": the conversation had grown, and its session was brought up to date.
@@ -22,7 +22,8 @@ class Imported:
     @property
     def line(self) -> str:
         counts = f"{counted(self.user_messages, 'user message')}, {counted(self.compactions, 'compaction')}"
-        return f"{self.session}  {one_line(self.title, 50) or '(no title)'}  ({label(self.format)}, {counts})"
+        origin = "" if self.format == OWN else f"{label(self.format)}, "
+        return f"{self.session}  {one_line(self.title, 50) or '(no title)'}  ({origin}{counts})"
 
 
 @dataclass

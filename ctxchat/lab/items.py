@@ -107,8 +107,8 @@ def checked(text: str, checks: Sequence[str]) -> Rule:
         raise ValueError(error.message) from error
     if not checks_of(rule):
         raise ValueError(
-            f"no check follows from the words {one_line(text, 60)!r}, so code cannot score it. "
-            'Give one, as in --check "max-words 50" or, in a file, checks = ["max-words 50"]'
+            f"ctxchat cannot check {one_line(text, 60)!r} from its words alone. "
+            'Give a check, as in --check "max-words 50" or, in a file, checks = ["max-words 50"]'
         )
     return rule
 

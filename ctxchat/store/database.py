@@ -10,7 +10,7 @@ from typing import Any
 
 from ctxchat.errors import CtxchatError
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = 0x63747863  # "ctxc"
 SPAN = 1 << 32  # the keys that one session owns in each table
 _PATIENCE = 20.0  # seconds to wait for another process's transaction
@@ -50,6 +50,7 @@ class Database:
                 f"{self.path} is in format {version}, from a newer ctxchat; this one reads format {FORMAT}. "
                 "It was left as it is. Upgrade ctxchat, or set CTXCHAT_HOME to another folder.",
             )
+        self._format = version
         if tables and owner != APPLICATION_ID:
             raise CtxchatError(
                 "store", f"{self.path} is another program's database. Move it away, or set CTXCHAT_HOME."
@@ -132,8 +133,12 @@ class Database:
         self.run("BEGIN IMMEDIATE")
         self._writing = True
         try:
+            # Format 2 only adds to format 1, so an older file needs nothing but its new number.
+            if 0 < self._format < FORMAT:
+                self.run(f"PRAGMA user_version = {FORMAT}")
             yield
             self.run("COMMIT")
+            self._format = FORMAT
         except BaseException:
             self._connection.rollback()
             raise

@@ -18,9 +18,9 @@ from tests.support.chats import Chats, do, held
 from tests.support.server import ScriptedServer
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
 def expected(request, home):
-    shutil.copytree(Path(__file__).with_name(f"format-{request.param}"), home, dirs_exist_ok=True)
+    shutil.copytree(request.param, home, dirs_exist_ok=True)
     (home / "sessions.db").write_bytes(lzma.decompress((home / "sessions.db.xz").read_bytes()))
     return json.loads((home / "expected.json").read_text("utf-8"))
 
@@ -57,6 +57,17 @@ async def test_a_released_store_opens_whole_and_goes_on(expected):
         finally:
             await chats.aclose()
     assert "No seafood." in server.requests[0].text
+
+
+def test_a_released_store_gets_the_new_number_when_it_is_written_and_not_when_it_is_read(expected, home):
+    store = Store(home / "sessions.db")
+    released = store.db.value("PRAGMA user_version")
+    assert contents(store.read(expected["session"])) == expected["contents"]
+    assert store.db.value("PRAGMA user_version") == released
+    import_file(store, home / "export.json")
+    assert store.db.value("PRAGMA user_version") == FORMAT
+    assert contents(store.read(expected["session"])) == expected["contents"]
+    store.close()
 
 
 def test_a_released_json_export_imports_whole(expected, home):

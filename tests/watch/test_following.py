@@ -61,6 +61,8 @@ def test_a_watched_session_is_exported_audited_erased_from_and_forked(store, ser
     ctxchat("export", name, "--format", "json", "-o", "chat.json")
     (audited,) = ctxchat("audit", "chat.json", "--json").json()[0]
     assert [rule["at_end"] for rule in audited["rules"]] == ["lost"]
+    assert ctxchat("audit", name, "--json").json()[0][0]["rules"] == audited["rules"]
+    assert "There is no file called nosuch" in ctxchat("audit", "nosuch").errors
 
     assert ctxchat("play", "-r", name, "-", stdin="/redact 4471").returncode == 0
     assert "[redacted]" in json.loads(store.read(name).requests.body(3))["messages"][0]["content"]

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from ctxchat.chat import reports
+from ctxchat.chat.why import story
+from ctxchat.chat.why.diagnosis import diagnose
 from ctxchat.import_export.audit import audit
 from tests.support.server import Answer
 from tests.support.watching import (
@@ -63,9 +65,6 @@ def test_a_sliding_window_loses_a_rule(store, wire):
 
 
 def app_story(app):
-    from ctxchat.chat.why import story
-    from ctxchat.chat.why.diagnosis import diagnose
-
     return story.tell(diagnose(app.session, RULE))
 
 
@@ -281,6 +280,7 @@ def test_history_that_the_server_holds_is_not_seen_and_not_lost(store):
     assert (len(transcript(app.session)), cuts(app.session)) == (6, [])
     assert kinds(app.session) == ["unseen", "message"]
     assert fates(app.session)[:5] == [*["unseen"] * 4, "sent"]
+    assert "with the server" in diagnose(app.session, RULE).evidence
     assert verdict(app.session, RULE) == "unknown"
     app.close()
 

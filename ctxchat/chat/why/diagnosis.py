@@ -189,7 +189,7 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
     if not request and not records_context(session.origin) and not summarised:
         found.verdict, found.evidence = "unknown", "This export does not record what the model was sent."
     elif presence.verdict == "hidden":
-        found.verdict, found.evidence = "unknown", "Its message was cut, and the summary is encrypted."
+        found.verdict, found.evidence = "unknown", presence.evidence
     elif presence.verdict == "sent":
         _check(session, found, presence, reply)
     else:

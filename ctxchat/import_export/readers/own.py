@@ -140,7 +140,7 @@ class _Checker:
         self._newest = self._newest_cut = 0
         self._latest = [0]  # for each event, the newest message on the way to it
         with self._checking("the file"):
-            _need(record.get("version") == OWN_VERSION, f"version should be {OWN_VERSION}")
+            _need(record.get("version") in range(1, OWN_VERSION + 1), f"version should be {OWN_VERSION}")
             for member in ("events", "requests", "body_pieces", "blocks"):
                 _need(is_array(record.get(member)), f"{member} should be a list")
             head = msgspec.convert(

@@ -206,7 +206,7 @@ print(*build(ChatOptions({"model": "builtin/smollm2"}, pins=["Be brief."])).run(
         "mcp",
         "numpy",
         "genai_prices",
-        "ctxchat.rules.phrasing",
+        "ctxchat.rules.network",
     }
     assert "ctxchat.ui.screen" in modules
     assert not slow & set(modules.split())

@@ -22,7 +22,7 @@ async def test_an_empty_transcript_draws_nothing_and_takes_every_key():
 
 
 async def test_the_gutter_follows_the_lens():
-    app = Host(Endless(5))
+    app = Host(Endless(len(FATES)))
     async with app.run_test():
         bright = app.style_of("Message 2").color
         app.view.set_lens(Fixed(dict(enumerate(FATES, 1))))
