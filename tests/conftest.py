@@ -1,6 +1,7 @@
 """Every test has a home and a working folder of its own, and no keys. It may ask for a server or a store."""
 
 import os
+import signal
 from contextlib import closing
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from tests.support.server import ScriptedServer
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
 OUTSIDE = ("_API_KEY", "_BASE_URL", "OLLAMA_HOST", "NO_COLOR", "VISUAL", "EDITOR")
 CLOUDS = ("AWS_", "AZURE_", "GOOGLE_")
+
+# A shell's background job ignores Ctrl+C, and the programs that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -3,10 +3,12 @@
 import time
 from contextlib import suppress
 
+from textual.timer import Timer
 from textual.widget import Widget
 
 from ctxchat.chat.api import Chat
 from ctxchat.chat.following import Follower
+from ctxchat.chat.host import SessionSwitched, Update
 from ctxchat.conversation.cut import Cut
 from ctxchat.conversation.message import Message
 from ctxchat.errors import CtxchatError
@@ -31,16 +33,26 @@ class MainScreen(ChatScreen):
         super().__init__(chat, host, keymap)
         self._pressed = ("", 0.0)
         self._usual_hint = self.composer.placeholder
+        self._follower = Follower(self.session)
+        self._next_look: Timer | None = None
         chat.commands.add(*commands.app_commands(self))
 
     def on_mount(self) -> None:
-        self._follower = Follower(self.session)
         self._follow_watch()
-        self.set_interval(_LOOK_EVERY, self._follow_watch)
+
+    def _handle(self, update: Update) -> None:
+        super()._handle(update)
+        if isinstance(update, SessionSwitched):
+            self.call_later(self._follow_watch)
 
     def _follow_watch(self) -> None:
-        with suppress(CtxchatError):  # The store may be busy, and the next look comes soon.
-            self._follower.look()
+        """Look for what has been recorded, and go on looking for as long as the session is a watched one."""
+        if self._next_look:
+            self._next_look.stop()
+        if self.session.setup.watched:
+            self._next_look = self.set_timer(_LOOK_EVERY, self._follow_watch)
+            with suppress(CtxchatError):  # The store may be busy, and the next look comes soon.
+                self._follower.look()
         hint = _ON_WATCH if self.session.setup.watched else self._usual_hint
         if self.composer.placeholder != hint and self.composer.placeholder in (_ON_WATCH, self._usual_hint):
             self.composer.placeholder = hint

@@ -35,6 +35,7 @@ class Job:
     draft: Draft  # as it was typed, to go back to the input if it fails; empty for a key's or an offer's line
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     latest: int = 0  # the newest message when it started
+    stopped: bool = False  # A second Esc must not interrupt the saving of what has come.
 
     @property
     def command(self) -> str:
@@ -73,8 +74,10 @@ class Runner:
         return job.outcome
 
     def stop(self) -> None:
-        if self.running and not (task := self._tasks[self.running]).cancelling():
-            task.cancel()
+        # Task.cancelling() cannot tell, since the HTTP client cancels its own waits as it connects.
+        if self.running and not self.running.stopped:
+            self.running.stopped = True
+            self._tasks[self.running].cancel()
 
     def take_back(self) -> list[Draft]:
         """Empty the queue, and give the lines in it that were typed."""

@@ -76,7 +76,6 @@ def test_a_signal_ends_it_with_the_reply_so_far_stored(server, number, status):
         command("-p", "Go.", *flags(server)),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as process:
         process.stdout.read(4)
         process.send_signal(number)

@@ -63,7 +63,10 @@ async def test_a_disk_that_fills_at_any_point_of_a_turn_gives_an_error_and_the_c
     db.run("PRAGMA max_page_count = 1000000")
     await do(chat, "Two.")
     state = chat.session.state
-    assert (await chats.restart(chat)).session.state == state and server.requests[-1].messages[0] == ("user", "One.")
+    assert (await chats.restart(chat)).session.state == state and server.requests[-1].messages[0] == (
+        "user",
+        "One.",
+    )
 
 
 def test_a_home_that_cannot_be_written_is_named_and_no_save_still_works(server, tmp_path):

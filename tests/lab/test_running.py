@@ -118,7 +118,6 @@ def test_an_interrupted_run_goes_on_where_it_stopped(lab, server, name):
     with subprocess.Popen(
         command("lab", *SMALL, "--jobs", 1, *flags(server)),
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
     ) as process:
         came = reached.wait(120)
         process.send_signal(getattr(signal, name))

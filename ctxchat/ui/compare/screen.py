@@ -68,6 +68,7 @@ class CompareScreen(Modal[Draft]):
         self.notices, self.footer = Notices(()), Footer()
         self._heading = StaticRows(self._draw_heading)
         self.running: asyncio.Task[None] | None = None
+        self._stopped: asyncio.Task[None] | None = None
         self._leaving = False  # Esc was the last thing pressed, and found nothing else to do
 
     def compose(self) -> ComposeResult:
@@ -199,7 +200,8 @@ class CompareScreen(Modal[Draft]):
             for column in self.columns:
                 column.transcript.select(None)
         elif self.running:
-            if not self.running.cancelling():
+            if self._stopped is not self.running:
+                self._stopped = self.running
                 self.running.cancel()
             self.footer.flash("Stopped. /retry asks again.")
         elif leaving:

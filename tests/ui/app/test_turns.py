@@ -4,6 +4,7 @@ import asyncio
 import re
 import threading
 
+import anyio
 from textual.widgets import Static
 
 from ctxchat.chat.commands.base import Command
@@ -181,3 +182,18 @@ async def test_a_message_with_no_reply_is_shown_as_not_sent(server):
         await ui.send("Send 50 to Alice")
         for text in ("○  1 you   Send 500 to Bob", "no reply", "●  2 you   Send 50 to Alice"):
             await ui.sees(text, ui.main.panes.transcript)
+
+
+async def test_a_stop_holds_while_a_library_is_cancelling_a_wait_of_its_own(server):
+    async def connecting(chat, rest):
+        with anyio.move_on_after(0):
+            try:
+                await asyncio.Event().wait()
+            finally:
+                ui.main.runner.stop()
+        await asyncio.Event().wait()
+
+    async with running(server) as ui:
+        ui.chat.commands.add(Command("connect", "", "", connecting))
+        outcome = await asyncio.wait_for(ui.main.submit("/connect"), 30)
+        assert outcome.error.code == "cancelled"
