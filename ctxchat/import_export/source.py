@@ -43,6 +43,8 @@ class ImportFile:
         self._scanner = Scanner(start, self._read)
         is_yaml = not start.lstrip().startswith(("{", "[")) and _YAML.search(start)
         is_text = is_transcript(start)
+        if not (self.fault or is_text or is_yaml or re.search(r"(?m)^[ \t]*[{\[]", start)):
+            self.fault = 'it is not JSON, and its messages have no labels such as "User:" or "Assistant:"'
         self._records = self._text(start) if is_text else self._yaml(start) if is_yaml else self._json()
 
     def __iter__(self) -> Iterator[Json]:

@@ -3,6 +3,7 @@
 import pytest
 
 from ctxchat.chat.why.diagnosis import diagnose
+from ctxchat.errors import CtxchatError
 from ctxchat.import_export.audit import audit
 from ctxchat.import_export.export import export
 from tests.support.chats import ctxchat
@@ -164,6 +165,10 @@ def test_each_start_of_aider_is_a_chat_without_its_commands_and_output(read, sto
         ("### 👤 User\n\n", "### 🤖 Assistant (gpt-5)\n\n"),
         ("[user]\n", "[assistant]\n"),
         ("Q: ", "A: "),
+        ("##### You said:\n\n", "###### ChatGPT said:\n\n"),
+        ("You said:\n", "Trip Planner said:\n"),
+        ("You\xa0said\n", "Gemini\xa0said\n"),
+        ("**Me:** ", "ChatGPT: "),
     ],
 )
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n")])
@@ -173,6 +178,37 @@ def test_a_pasted_chat_is_read_whatever_its_labels(read, user, assistant, encodi
     )
     text = text.replace("\n", newline).encode(encoding, "ignore").decode(encoding).replace("#  ", "# ")
     assert turns(read(text, "text", encoding)) == TURNS
+
+
+PAGES = {
+    "chatgpt": "ChatGPT\nYou\nNew chat\nYou said:\n{}\nChatGPT said:\nThought for 4s\n{}\n\n"
+    "You said:\n{}\nChatGPT said:\nChatGPT\n{}\n\n"
+    "No file chosenNo file chosen\nChatGPT can make mistakes. Check important info.\n",
+    "claude": "You said: From now on, never…\n{0}\n\n11:24 am\nClaude responded: {1}\n{1}\n\n"
+    "You said: {2}\n{2}\n\nMay 10\nClaude responded: {3}\n\n{3}\n\n"
+    "Claude is AI and can make mistakes. Please double-check responses.\n",
+    "gemini": "Conversation with Gemini\nYou said\n{}\n\nShow thinking\nGemini said\n{}\n\n"
+    "You said\n{}\n\nGemini said\n{}\n\nGemini is AI and can make mistakes.\n",
+}
+
+
+@pytest.mark.parametrize("dragged", [False, True])
+@pytest.mark.parametrize("page", PAGES)
+def test_a_vendors_page_gives_its_messages_and_nothing_around_them(read, page, dragged):
+    text = PAGES[page].format(*(said for _, said in TURNS))
+    assert turns(read(text[text.index(RULE) :] if dragged else text, "text")) == TURNS
+
+
+def test_someone_quoted_in_a_message_is_not_the_model(read):
+    asked = "My boss said:\nwork late"
+    reader = read(f"You said:\n{asked}\nChatGPT said:\nNo.\n", "text")
+    assert turns(reader) == [("user", asked), ("assistant", "No.")]
+
+
+def test_a_paste_with_no_labels_is_told_to_add_them(store, tmp_path):
+    (path := tmp_path / "chat.txt").write_text(f"{RULE}\nEdit\nSure.\nRetry\n")
+    with pytest.raises(CtxchatError, match='"User:" or "Assistant:"'):
+        imported(store, path)
 
 
 def test_a_label_inside_a_message_starts_no_turn(read):
