@@ -84,7 +84,7 @@ async def test_a_key_in_an_address_is_not_exported(store):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda data: data.update(version=2), "Upgrade"),
+        (lambda data: data.update(version=data["version"] + 1), "Upgrade"),
         (lambda data: data.update(leaf=10**6), "leaf"),
         (lambda data: data["events"][3].update(parent=9), "out of order"),
         (lambda data: data["events"][1]["data"]["message"].update(text=7), "Expected `str`"),
