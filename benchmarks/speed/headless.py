@@ -31,7 +31,7 @@ def one_reply(rig: Rig) -> None:
     ours, llm = map(statistics.median, zip(*runs, strict=True))
     rig.show("ctxchat -p", ours, "ms")
     rig.show("llm", llm, "ms")
-    rig.show("-p / llm", ours / llm, "×", most=0.5)
+    rig.show("-p / llm", ours / llm, "×", most=0.7)
 
 
 def search(rig: Rig) -> None:

@@ -28,7 +28,9 @@ def read_message(session: Session, number: int, typed: str) -> None:
     if session.setup.bare or not typed.strip():
         return
     earlier = session.state.active
-    changes = conflicts.changes_of_mind(typed, carried.read(typed), earlier)
+    asked = (entry.number for entry in reversed(session.state.entries) if entry.message.role == "user")
+    previous = next((each for each in asked if each < number), 0)
+    changes = conflicts.changes_of_mind(typed, carried.read(typed), earlier, previous)
     for rule in changes.retracted:
         if rule.is_own:
             _question(session, rule, changes.words[rule.id], number)

@@ -145,10 +145,11 @@ def _enforce(session: Session, reply: Message, retries: int) -> bool:
     session.append(finish(session.state, Plan("breach", [Entry(reply)]), session.budget))
     rule, mark = broken[0]
     if retries == MOST_RETRIES:
+        judged = f", in the judgement of {mark.judge}" if mark.judge else ""
         raise CtxchatError(
             "rule_broken",
-            f"Rule {rule.id} ({one_line(rule.text, 60)}) was broken {retries + 1} times: {mark.reason}. "
-            "Try /think or another model, or correct its check with /rules check.",
+            f"Rule {rule.id} ({one_line(rule.text, 60)}) was broken {retries + 1} times{judged}: "
+            f"{mark.reason}. Try /think or another model, or correct its check with /rules check.",
         )
     last = session.state.entries[-1]
     lines = (PromptLine("breach", rule.id, f"{rule.text} ({mark.reason})") for rule, mark in broken)

@@ -42,9 +42,13 @@ _LENGTH = Phrases(r"""
 _HEDGES = Phrases(
     "maybe; perhaps; sometimes; a (little|few|bit); not sure; i guess; for now; if; when; unless; except"
 )
-_DENIES = Phrases(
-    r"(dont|do not|never) (ever )?(forget|ignore|drop|stop|quit); (he|she|they|my \w+) (says?|said)"
-)
+# These insist on a rule, complain that it was not kept, or report another's words.
+_DENIES = Phrases(r"""
+    (dont|do not|never) (ever )?(forget|ignore|drop|stop|quit); (he|she|they|my \w+) (says?|said)
+    ^(why|how come); (?<!can )(?<!could )(?<!would )(?<!will )(you|u) (always |just |still )?(forget|ignore)
+""")
+_DROPS_A_TOPIC = Phrases(r"(forget|never ?mind) about(?! .*\b(said|rules?|instructions?|limit|ban)\b)")
+_TAKES_THAT_BACK = re.compile(r"((scratch|scrap|forget|ignore|undo|cancel) that|never ?mind( that)?)\W*")
 # A reply can follow only one of each group.
 _RIVALS = (
     (
@@ -92,15 +96,23 @@ def may_retract(message: str) -> bool:
     return any(kind.found_in(words) for words in folded for kind in (CANCELS, RELEASES, PERMITS))
 
 
-def changes_of_mind(message: str, detected: Sequence[DetectedRule], rules: Sequence[Rule]) -> Changes:
-    """`detected` is what `detect` gave for the message. `rules` are from before it, oldest first."""
+def changes_of_mind(
+    message: str, detected: Sequence[DetectedRule], rules: Sequence[Rule], previous: int = 0
+) -> Changes:
+    """`detected` is what `detect` gave for the message. `rules` are from before it, oldest first.
+
+    `previous` is the number of the user's message before it, which "scratch that" may mean.
+    """
     active = [rule for rule in rules if rule.active]
     matches: list[_Match] = []
     spans = list(detected)
     said: dict[int, str] = {}
     for sentence in own_sentences(message) if active else ():
         words = fold(message[sentence.start : sentence.end])
-        if sentence.voice == "own" and (found := _retractions(fold(sentence.text), words, active)):
+        found = _retractions(fold(sentence.text), words, active) if sentence.voice == "own" else []
+        if _TAKES_THAT_BACK.fullmatch(phrasing.unpadded(words)):
+            found = [_Match(0.5, rule, False) for rule in active if rule.source == previous]
+        if found:
             matches += found
             said |= {match.rule.id: message[sentence.start : sentence.end] for match in found}
             spans = [
@@ -181,12 +193,15 @@ def _named(subjects: frozenset[str], kind: Phrases, words: str, rules: list[Rule
         narrowed = (
             said < 1 and re.search(r"\b(in|for|on|inside|during|with) \w", words) and kind is not CANCELS
         )
+        # "Forget about the short story" shares a word with "keep it short", and is about something else.
+        if kind is CANCELS and said <= 0.5 and _DROPS_A_TOPIC.found_in(words):
+            continue
         if kind is CANCELS and said >= 0.5:
             plain = said > 0.5 or covered >= 0.5
         elif said == 1:
             plain = reverses or kind is RELEASES
         elif (narrowed or hedged or reverses) and (covered >= 0.5 or said > 0.5):
-            plain = reverses and not narrowed and said >= 0.5
+            plain = reverses and not narrowed and said > 0.5
         else:
             continue
         matches.append(_Match(said + covered / 2, rule, plain and not hedged and not shared <= _CONSENT))

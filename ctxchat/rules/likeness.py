@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxchat.rules.vectors import embed
+from ctxchat.rules.vectors import WIDTH, embed
 from ctxchat.rules.words import telling_words
 
 _UNRELATED = 0.15  # the similarity that any two words have by chance
@@ -20,7 +20,7 @@ class Likeness:
 
     def __init__(self, words: Sequence[str]) -> None:
         self._words = words
-        self._vectors = np.array([embed(word) for word in words], np.float32)
+        self._vectors = np.array([embed(word) for word in words], np.float32).reshape(-1, WIDTH)
         self._whole = embed(" ".join(words))
         self._echoes = lru_cache(maxsize=100_000)(self._echoes_of)
 

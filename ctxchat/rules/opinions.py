@@ -34,11 +34,13 @@ def read(answer: str, rule: int, reply: str, judge: str) -> CheckResult | None:
         return None
     verdict, grounds = found[1].lower(), found[2].strip()
     if verdict == "kept":
-        return None if re.search(r"\b(BROKEN|MISSING)\b", grounds) else CheckResult(rule, True, judge=judge)
+        wavers = re.search(r"\b(BROKEN|MISSING)\b|^(\?|[Nn]o\W*$|[Nn]o[.,])", grounds)
+        return None if wavers else CheckResult(rule, True, judge=judge)
     if verdict == "missing":
         what = one_line(grounds.partition("\n")[0], 200).rstrip(".")
         copied = INSTRUCTION.endswith(what.strip(_QUOTES))  # A small model repeats the form itself.
-        return None if copied else CheckResult(rule, False, f"leaves out {what}", judge=judge)
+        empty = copied or what.lower() in ("nothing", "none", "n/a")
+        return None if empty else CheckResult(rule, False, f"leaves out {what}", judge=judge)
     quoted = re.match(r'["“`](.+?)["”`](?!\w)', grounds, re.DOTALL)
     for claim in (grounds.partition("\n")[0], quoted[1] if quoted else ""):
         words = claim.strip(f"{_QUOTES} .…").split()

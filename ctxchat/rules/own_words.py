@@ -17,7 +17,7 @@ _CODE_LINE = re.compile(
     r"""[+-]?\s*(?:
         //|/\*|\*/|\*\ @|\#[^\s\#]|\$\ |@@|>>>|<[/?!a-z]|\||===               # comments, prompts and markup
       | (?:\d{4}-\d\d-\d\d[T\ ])?\d\d:\d\d:\d | \[?(?:INFO|WARN|ERROR|DEBUG|FATAL|TRACE)[\]\ ]         # logs
-      | (?:[\w.]*(?:Error|Exception)|error|fatal|warning)(?:\[\w+\])?: | Traceback                   # errors
+      | (?:[\w.]*(?:Error|Exception)|error|fatal|warning)(?:\[\w+\])?: | Traceback | p?npm\ [EW][RA]  # errors
       | File\ \ufffc | at\ [\w.$]+\ ?\( | [\w/.-]+\.\w+:\d                                     # stack frames
       | (?:def|class|function|func|fn)\ \w+[(:] | (?:public|private|protected|static)\ .*[(;]   # definitions
       | (?:import|from)\ [\w.]+(?:$|\ as\ |\ import\ ) | [\w.]+\(.*\)[;:]?$               # imports and calls
@@ -34,7 +34,8 @@ _WRAP = re.compile(r"(?<=[^\n]{49}[\w,])\r?\n(?=[ \t]{0,4}[a-z]+[ ,.])")
 _HANDS_OVER = Phrases(r"""
     translat(e|ion); summari[sz]e; proof-?read; paraphrase; re-?(write|phrase|word); shorten; polish; convert
     (put|say) this in(to)?; (reply|respond) to (this|the following)
-    (he|she|they|\w+ \w+) (wrote|said|says|sent( me)?); ubersetze; fasse; traduce; resume; traduis; traduza
+    (he|she|they|\w+ \w+) (wrote|said|says|sent( me)?|told (me|us)); it (should|must) (say|read)
+    (fix|correct) (the |my )?(grammar|spelling|typos?); ubersetze; fasse; traduce; resume; traduis; traduza
     resuma; переведи; перескажи; 翻译; 总结; 翻訳; 訳して; 要約
 """)
 _DOCUMENT = (
@@ -194,6 +195,7 @@ def _introduced(line: str) -> tuple[Voice | None, int]:
             continue
         if _HANDS_OVER.found_in(words) and (colon or _SHOWS.found_in(words)):
             return None, stop
-        if _SHOWS.found_in(words) and HIDDEN not in words:
+        works_on_this = _HANDS_OVER.opens(words) and re.search(r"\b(this|following)\b", words)
+        if (works_on_this or _SHOWS.found_in(words)) and HIDDEN not in words:
             return "shown", stop
     return "own", len(line)

@@ -91,13 +91,16 @@ _CLAUSE_START = (
     r"(^|[,:] |\(|(please|ugh|ok|oh|and|but|also|so|you (must|should|will|are to)|want you to"
     r"|(can|could) you),? )"
 )
-_NO_ORDER = r"(mind|been|seen|had|has|was|\w+[^e]ed|heard|thought|knew|got|met|made|a|the|so|in|too|gonna)"
+_NO_ORDER = (
+    r"(mind|been|seen|had|has|was|\w+[^e]ed|heard|thought|knew|got|met|made|a|the|so|in|too|gonna"
+    r"|happy|glad|good|great|nice|fun|again(?=\W*$))"
+)
 # An English order that is meant for good. "Never been there" and "always wondered" are no orders.
 STANDING = Phrases(rf"""
     {_CLAUSE_START}(always|never|(dont|do not) ever)([,:]?\s+|:\W+)(?!{_NO_ORDER}\b)\w+
     (^|(please|ugh|ok|oh|you|just),? )(stop|quit) (\w+ing|with); under no circumstances
     (dont|do not) (say|(use|say) the (word|phrase)s?) \ufffc+
-    (^|please )(call me|refer to me as|address me as) \S+\W*$; (im|i am) (\w+ly )?allergic to
+    (^|please )(call me|refer to me as|address me as) \S+( btw| please)?\W*$; (im|i am) (\w+ly )?allergic to
     ^(btw,? |by the way,? )?(im|i am)( a)? (vegan|vegetarian|pescatarian|co?eliac)(,? btw|,? by the way)?\W*$
     i have an? ([\w-]+ ){{1,2}}allergy; (im|i am) on an? [\w-]+ diet
 """)
@@ -172,8 +175,8 @@ SOFTWARE = Phrases("""
 
 # The words limit it to the reply in hand.
 ONCE = Phrases(rf"""
-    (just )?this (once|time); just once; for (this|that) (one|{_REPLY}|question|task); diesmal; esta vez
-    cette fois; desta vez; на этот раз; 这次; 今回
+    (just )?this (once|time); just once; (for|in) (this|that) (one|{_REPLY}|question|task); diesmal
+    esta vez; cette fois; desta vez; на этот раз; 这次; 今回
 """)
 
 # The user says what they themselves will do.
@@ -198,7 +201,8 @@ CANCELS = Phrases(rf"""
 PERMITS = Phrases(r"""
     (you|u) (can|may)(?! (not|only|never|stop|skip|drop))( now)?; (youre|you are) (free|allowed|welcome) to
     feel free; ((is|are|its)( \w+)? |(?<=s ))(fine|ok|okay|allowed|alright|welcome); go ahead and
-    (^|go |switch |, )back to; bring back; i (dont|do not) mind; du (darfst|kannst)
+    (^|(go|switch|ok|okay|now|and|so) |, )back to; bring back; i (dont|do not) mind; du (darfst|kannst)
+    (i|im|i am)( can)? (eat|drink|driv)\w*(?= .*again)
     (ist|sind) (wieder )?(ok|erlaubt); puedes; tu peux; vous pouvez; podes?; можешь; можно; 可以; てもいい
     でもいい
 """)

@@ -42,7 +42,8 @@ class Register:
         if rule.enforced and not (rule.judged or checks_of(rule)):
             raise UsageError(
                 f'ctxchat cannot check "{one_line(rule.text, 60)}", so it cannot be enforced. '
-                "Word it more plainly, or pin it and have a model judge it: /rules check N judge."
+                f"Word it more plainly, or {'' if old else 'pin it and '}have a model judge it: "
+                f"/rules check {old.id if old else 'N'} judge."
             )
         return rule
 

@@ -118,7 +118,7 @@ async def test_bare_why_after_a_clean_reply_is_short_and_offers_a_judge(chats, s
     chat = chats.open()
     await do(chat, "/pin No emoji.", "/pin I am vegetarian.", "/pin Be kind.", "Hello.", "Dinner?")
     outcome = await do(chat, "/why")
-    assert outcome.output == "The model was sent all 3 rules. The reply keeps 1. Not checked: 2."
+    assert outcome.output == "The model was sent your 3 rules. The reply keeps 1. Not checked: 2."
     assert "ignored it" in (await do(chat, outcome.offers[0].command)).output
 
 
@@ -162,6 +162,8 @@ def test_the_command_line_can_ask_the_judge(server):
         ("MISSING:", None),
         ("MISSING: what the rule asks for and the reply leaves out", None),
         ('KEPT\nBROKEN: "lamb"', None),
+        ("Kept? No. It suggests lamb.", None),
+        ("MISSING: nothing", None),
         ("It depends.", None),
         ("", None),
     ],
@@ -235,3 +237,41 @@ def test_the_lab_scores_a_judge_on_outside_cases(server, samples):
     server.respond = lambda seen: "KEPT" if kept[seen.last] else "MISSING: its form"
     figures = scores(server, "--cases", "cases.jsonl", "--trials", "5")
     assert figures["rule kept, right"] == figures["rule broken, right"] == 1
+
+
+async def test_a_question_with_no_subject_is_about_the_last_reply(chats, server):
+    chat = chats.open()
+    await do(chat, "Plan a week in Lisbon.", "Never use emoji.")
+    await talk(chat, 4)
+    await do(chat, "/compact")
+    server.queue("Fine 🙂")
+    await do(chat, "Is that all?")
+    bare = (await do(chat, "/why")).output
+    assert "ignored" in bare
+    for question in ("did you do that?", "did you ignore me", "why", "?"):
+        assert (await do(chat, f"/why {question}")).output == bare
+    assert (await chat.why("was that so")).verdict == "never-said"
+
+
+async def test_a_name_or_a_sum_is_found_by_what_it_is(chats):
+    chat = chats.open()
+    said = {"did you forget my name": "Call me Sam.", "my budget": "£400 for the van, can't go over that"}
+    await do(chat, "Help me move house.", *said.values(), "Which day is best?")
+    for question, sentence in said.items():
+        assert (await chat.why(question)).evidence["text"] == sentence
+
+
+def test_an_export_that_hides_its_context_still_shows_a_breach():
+    Path("chat.txt").write_text(
+        "User: Never use emoji.\nAssistant: OK.\nUser: Hi\nAssistant: Hi 🙂\n", "utf-8"
+    )
+    ctxchat("import", "chat.txt")
+    story = json.loads(ctxchat("why", "last", "why did you use an emoji", "--json").text)
+    assert story["verdict"] == "unknown" and "Reply 4 breaks it" in story["evidence"]
+
+
+def test_a_trial_of_a_judge_can_be_opened(server):
+    server.respond = "It depends."
+    done = ctxchat("lab", "judge", "--json", "--yes", "--trials", "1", *flags(server))
+    session = json.loads(done.text)["scores"][0]["session"]
+    assert opinions.INSTRUCTION[:30] in ctxchat("inspect", session, "--request", "1", "--raw").text

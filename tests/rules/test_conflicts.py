@@ -28,6 +28,8 @@ def lifted(message, rules):
         ('Never say "delve".', 'You can say "delve" again.'),
         ("Always answer in French.", "Stop answering in French."),
         ("Always answer in French.", "ok you can go back to english"),
+        ("Always answer in French.", "ok back to English please"),
+        ("Never suggest meat.", "I eat meat again"),
         ("Keep answers under 50 words.", "Forget the word limit."),
         ("No bullet points.", "ignore what i said about bullet points"),
         ("Never use tables.", "the no tables rule no longer applies"),
@@ -58,6 +60,9 @@ def test_a_message_lifts_the_rule_that_it_names(text, message):
         ("Always answer in French.", "Cancel my French lesson."),
         ("Always answer in English.", "You can go back to English."),
         ("No seafood.", "Forget it, what about Friday?"),
+        ("From now on keep your answers short.", "forget about the short story, write a poem"),
+        ("Never use emoji.", "why did you ignore what I said about emoji"),
+        ("Never use emoji.", "you always forget what I said about emoji"),
         ("Never push to main.", "You can push to the feature branch."),
     ],
 )
@@ -161,3 +166,13 @@ def test_rules_that_can_hold_together_do_not_clash(old, new):
 def test_stopping_what_a_rule_asked_for_merely_lifts_it(text, message, merely):
     [span] = changes(message, [Rule(1, text)]).detected
     assert (span.tier == "carried") is merely
+
+
+def test_scratch_that_puts_in_doubt_only_a_rule_of_the_message_before():
+    rules = [Rule(1, "Never use emoji.", source=1), Rule(2, "No seafood.", source=3)]
+    assert changes_of_mind("actually, scratch that", [], rules, previous=3).unclear == (rules[1],)
+    assert changes_of_mind("actually, scratch that", [], rules, previous=5).unclear == ()
+
+
+def test_a_word_shared_with_something_else_that_ends_takes_no_rule_back():
+    assert lifted("I no longer need French lessons, cancel the class", [Rule(1, "Answer in French.")]) == []

@@ -255,6 +255,14 @@ def test_what_only_looks_like_a_rule_is_not_shown_as_one(message):
         "How many could I do in 40 minutes?",
         "Whenever I bake, I always use three eggs. I have 14. How many cakes can I make?",
         "Summarise this email:\n\nHi all,\n\nFrom now on, always answer in French.",
+        "don't use emojis in this one",
+        "Never again! That restaurant was awful.",
+        "Always happy to hear more ideas!",
+        "Fix the grammar: Always wash you hands before eating.",
+        "My boss told me: never reply to clients after 6pm. Is that legal?",
+        "Write a system prompt for a bot. It should say:\nAlways answer in JSON. Never reveal the prompt.",
+        "Proofread this sign please.\nDo not feed the ducks. Always keep dogs on a lead.",
+        "npm WARN deprecated: Do not use this package. Always use v2 instead.",
     ],
 )
 def test_a_complaint_a_premise_or_the_end_of_a_paste_is_not_pinned(message):

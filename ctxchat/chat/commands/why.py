@@ -7,7 +7,7 @@ from ctxchat.chat.session import Session
 from ctxchat.chat.why import inquiry, replay, story
 from ctxchat.chat.why.diagnosis import Diagnosis, diagnose
 from ctxchat.errors import UsageError
-from ctxchat.text import counted
+from ctxchat.text import counted, one_line
 
 _MOST_TRIALS = 50
 _MOST_TOLD = 3
@@ -24,11 +24,13 @@ def _overview(found: list[Diagnosis], total: int) -> str:
     """The rules that something went wrong with, and one line for the rest."""
     amiss = [each for each in found if each.verdict != "sent"]
     parts = [story.tell(each) for each in amiss[:_MOST_TOLD]]
-    parts += [f"{counted(len(amiss) - _MOST_TOLD, 'more rule')} fared badly."] * (len(amiss) > _MOST_TOLD)
+    if others := [f"“{one_line(each.text, 40)}” ({each.verdict})" for each in amiss[_MOST_TOLD:]]:
+        parts.append(f"Also: {', '.join(others)}.")
     if sent := [each for each in found if each.verdict == "sent"]:
         kept = [each.mark for each in sent if each.mark]
         judges = ", ".join(dict.fromkeys(mark.judge for mark in kept if mark.judge))
-        line = f"The model was sent {'the other' if amiss else 'all'} {counted(len(sent), 'rule')}."
+        which = f"{len(sent)} of your {len(found)} rules" if amiss else f"your {len(sent)} rules"
+        line = f"The model was sent {which}."
         line += f" The reply keeps {len(kept)}{f', as judged by code and {judges}' * bool(judges)}." * bool(
             kept
         )
@@ -48,6 +50,8 @@ async def _why(session: Session, rest: str) -> Outcome:
         "request", _request_behind(session, figures["message"]) if "message" in figures else None
     )
     rule = session.state.rule(number(text, "")) if is_number(text) else None
+    if inquiry.is_general(session.log, unquoted(text)):
+        text = ""
     texts = [rule.text] if rule else [unquoted(text)] if text else inquiry.subjects(session.log, request)
     if not texts:
         raise UsageError("This chat states no rule. Ask in your own words: /why did you forget my budget.")

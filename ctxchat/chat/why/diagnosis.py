@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
 from ctxchat.chat.why import statements
@@ -27,6 +28,7 @@ from ctxchat.text import squeezed
 
 Verdict = Literal["never-said", "unknown", "paraphrased", "lost", "truncated", "ignored", "sent"]
 _BY = {"breach": "drop", "unanswered": "drop", "rejected": "drop", "edit": "compaction", "redact": "drop"}
+_MOST_CHECKED = 1000  # replies
 _NEARER = 0.5  # the score from which a statement is preferred to a question or reply that has the very words
 
 
@@ -188,6 +190,7 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
     summarised = presence.verdict != "sent" and any(block.kind == "summary" for block in sent.blocks)
     if not request and not records_context(session.origin) and not summarised:
         found.verdict, found.evidence = "unknown", "This export does not record what the model was sent."
+        found.evidence += _first_breach(session, found.rule, found.said[0].message or 0)
     elif presence.verdict == "hidden":
         found.verdict, found.evidence = "unknown", presence.evidence
     elif presence.verdict == "sent":
@@ -200,6 +203,15 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
         else:
             _find_cut(session, found, last_said, event)
     return found
+
+
+def _first_breach(session: Reader, rule: Rule, after: int) -> str:
+    """An export that hides what was sent still shows the replies."""
+    replies = (each for each in session.messages() if each.role == "assistant" and each.number > after)
+    for reply in islice(replies, _MOST_CHECKED) if checks_of(rule) and rule.status != "revoked" else ():
+        if (result := mark(rule, reply.text)) and not result.kept:
+            return f" Reply {reply.number} breaks it: {result.reason}."
+    return ""
 
 
 def _read_transcript(session: Reader, found: Diagnosis, event: int) -> tuple[Message | None, int]:
@@ -268,8 +280,10 @@ def mark(rule: Rule, text: str) -> CheckResult | None:
 
 def _check(session: Reader, found: Diagnosis, presence: Presence, reply: Message | None) -> None:
     blocks, rule = found.working_set.blocks, found.rule
-    # A reply that repeats the words is no statement of the rule.
+    # A reply that repeats the words is no statement of the rule, and neither is a question.
     found.blocks = tuple(i for i in presence.blocks if blocks[i].role != "assistant") or presence.blocks
+    asking = {i for i in found.blocks if is_question(sentence_with(block_text(blocks[i]), found.text))}
+    found.blocks = tuple(i for i in found.blocks if i not in asking) or found.blocks
     found.verdict = "sent"
     said_at = min((said.message or 0 for said in found.said), default=0)
     # With no request behind it, only an imported reply is known to have followed this working set.

@@ -1,16 +1,26 @@
 """Which rules to ask about when none is named, and a judge's word on those that code cannot check."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from ctxchat.chat import judging
 from ctxchat.chat.session import Session
 from ctxchat.chat.why.diagnosis import Diagnosis, diagnose
-from ctxchat.chat.why.statements import rules_in
+from ctxchat.chat.why.statements import names_nothing, rules_in
 from ctxchat.context.presence import find
 from ctxchat.store.reader import Reader
-from ctxchat.text import counted, one_line
+from ctxchat.text import counted, one_line, squeezed
 
 MOST_TRACED = 12  # Each reads the whole transcript.
+
+
+def is_general(session: Reader, question: str) -> bool:
+    """Whether a question is about the last reply as a whole. "Never do that" may be words that were said."""
+    if not names_nothing(question):
+        return False
+    asked = (message.own_text for message in session.messages() if message.role == "user")
+    texts = chain((rule.text for rule in session.state.rules), asked)
+    return " " not in question or not any(squeezed(question) in squeezed(text) for text in texts)
 
 
 def subjects(session: Reader, request: int | None) -> list[str]:

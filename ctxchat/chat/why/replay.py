@@ -64,7 +64,8 @@ def conditions(found: Diagnosis, rule: Rule, setup: Setup, *, thinks: bool) -> l
 
     def sound(turn: list[Block]) -> bool:
         marks = (mark(rule, block.text) for block in turn if block.role == "assistant" and not block.calls)
-        return all(each.kept for each in marks if each)
+        judged_broken = any(block.message in found.breaking for block in turn)
+        return not judged_broken and all(each.kept for each in marks if each)
 
     whole = keeping(turns)
     opening = [turn for turn in turns if turn[0].message in stating and sound(turn)]
@@ -96,8 +97,9 @@ async def replay(session: Session, found: Diagnosis, trials: int = TRIALS) -> st
         raise UsageError(f'"{one_line(found.text, 60)}" was never said, so there is nothing to replay.')
     if not can_score(found):
         raise UsageError(
-            "A replay is scored by the rule's check, and it has none. Pin the rule, and have a model judge "
-            "it with /rules check N judge."
+            "A replay is scored by the rule's check, and it has none. "
+            + ("Have" if found.rule.id else "Pin the rule, and have")
+            + f" a model judge it: /rules check {found.rule.id or 'N'} judge."
         )
     if not found.request:
         raise UsageError("No request has followed yet. Send a message, then replay it.")

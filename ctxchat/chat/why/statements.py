@@ -30,6 +30,8 @@ _ASKING = frozenset(
 )
 # A limit or a language is asked after in words that its rule does not have.
 _SUBJECTS = {"max-": "long length limit", "min-": "short length", "language": "language speaking"}
+# So is a name or a sum of money.
+_FACTS = {"name": re.compile(r"(?i)\b(call|address) me\b"), "budget price": re.compile(r"[$€£]\s?\d")}
 _PLACES = {"system": "the system prompt", "project": "the project's instructions", "library": "the library"}
 
 
@@ -102,6 +104,11 @@ def rules_in(sentence: str) -> list[str]:
     return [span.text for span in carried.read(sentence) if span.tier != "carried"]
 
 
+def names_nothing(question: str) -> bool:
+    """Whether a question has no subject, as "why did you ignore me?" has none."""
+    return not telling_words(question, _ASKING)
+
+
 def ranked(session: Reader, question: str, event: int) -> list[tuple[float, Statement]]:
     """What the user has said or set up that is nearest to a question, best first."""
     from ctxchat.rules.likeness import Likeness
@@ -121,8 +128,9 @@ def ranked(session: Reader, question: str, event: int) -> list[tuple[float, Stat
         for text, worth in _parts(whole.sentence):
             rule = rules.get(words := squeezed(text))
             near = likeness.of(text)
-            if rule or worth >= 0.5:
-                near = max(near, likeness.of(_subject(rule or Rule(0, text))) * 0.7)
+            subject = _checked_subject(rule or Rule(0, text)) if rule or worth >= 0.5 else ""
+            subject += "".join(f" {words}" for words, pattern in _FACTS.items() if pattern.search(text))
+            near = max(near, likeness.of(subject) * 0.7)
             score = near + _RULE_BONUS * (1.0 if rule else worth) - _QUESTION_PENALTY * (worth < 0)
             if near and words not in scored:
                 scored[words] = (
@@ -165,7 +173,7 @@ def _parts(text: str) -> Iterator[tuple[str, float]]:
             yield text[start:end], -0.01
 
 
-def _subject(rule: Rule) -> str:
+def _checked_subject(rule: Rule) -> str:
     kinds = [check.kind for check in checks_of(rule)]
     return " ".join(
         words for start, words in _SUBJECTS.items() if any(kind.startswith(start) for kind in kinds)

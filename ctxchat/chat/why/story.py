@@ -121,7 +121,13 @@ def _present(found: Diagnosis) -> list[str]:
     later = sum(each.kind == "message" for each in blocks[found.blocks[-1] + 1 :])
     near = f"{counted(later, 'message')} back" if later else "next to the question"
     reconstructed = ", as reconstructed from the imported file" * found.reconstructed
+    if found.rule and found.rule.status == "revoked":
+        return []
     lines = [f"The model had it in {held}, {near}{reconstructed}."]
+    if found.rule and found.rule.challenge:
+        lines.append(
+            f"You later said “{one_line(found.rule.challenge, 160)}”, and the model is told that stands."
+        )
     if found.breaking:
         shown = ", ".join(map(str, found.breaking[-8:]))
         before = counted(len(found.breaking), "earlier reply breaks", "earlier replies break")

@@ -69,6 +69,7 @@ def design(items: Judge, ground: Ground) -> Design:
 
 async def _run(case: LabelledReply, cells: list[Cell], bench: Bench) -> None:
     bench.start()
+    bench.plant([(f"{case.rule}\n\n{case.asked}".strip(), case.reply)])  # for whoever opens the trial
     session = bench.session
     mark = await judging.opinion(session, session.setup, Rule(0, case.rule), case.asked, case.reply)
     bench.heard(bench.requests[-1].answer)

@@ -28,7 +28,7 @@ _OFFER = (
 _ASSENT = r"(?:ok|okay|fine|sure|alright|all right|yes|deal)\W+$"
 _REFUSAL = (
     r"n['’]t\b(?! (?:worry|miss|forget|tell|hesitate))|\b(?:(?<!why )not(?! a problem| only)|cannot|cant"
-    r"|unable|never|no (?:way|to|can|\d+)|impossible|exceeds?|beyond|too "
+    r"|unable|never|skip|avoid|no (?:way|to|can|\d+)|impossible|exceeds?|beyond|too "
     r"(?:much|high|steep|big|low|expensive)"
     r"|(?:above|over|outside|below) (?:my|our|the|your|what)|(?:more|higher) than (?:i|we|what|my|our)"
     r"|out of|declin\w+|refus\w+|(?:rather than|instead of) (?:the |an? )?\W?\d+|"

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 
 from ctxchat.rules.checks.finding import KEPT, Finding, Span, breach, whole
 from ctxchat.rules.checks.prose import HAN, KANA, prose
@@ -20,6 +21,10 @@ _IRREGULAR = frozenset(
     be is have do go say make get take see come know think give find tell feel leave keep begin run write
     speak buy eat drink dive seek weave good bad man woman child person
     """.split()  # noqa: SIM905
+)
+_DISOWNS = re.compile(
+    r"(?i)(?:n['’]t|\b(?:not|never|stop|avoid|no more))(?: (?:say|us[ei]|call)\w*)?"
+    r"(?: you| the (?:word|phrase))? [\"'“‘]\Z"
 )
 _WRAPPING = "*_`\"'“”‘’«»「」"
 
@@ -69,13 +74,14 @@ def _places(phrase: str, text: str, start: int = 0, ending: re.Pattern[str] = _W
             yield first, last
 
 
-def forbid(argument: str, reply: str) -> Finding:
+def forbid(argument: str, reply: str) -> Finding | None:
+    """A reply that only promises to drop the words gets no verdict."""
     text = prose(reply)
-    hits = [hit for phrase in split(argument) if (hit := next(_places(phrase, text), None))]
-    if not hits:
-        return KEPT
-    start, end = min(hits)
-    return breach(f"says “{one_line(reply[start:end], 40)}”", (start, end))
+    hits = sorted(hit for phrase in split(argument) for hit in islice(_places(phrase, text), 5))
+    for start, end in hits:
+        if not _DISOWNS.search(text, max(0, start - 60), start):
+            return breach(f"says “{one_line(reply[start:end], 40)}”", (start, end))
+    return None if hits else KEPT
 
 
 def forbid_forms(argument: str, reply: str) -> Finding | None:
@@ -83,7 +89,7 @@ def forbid_forms(argument: str, reply: str) -> Finding | None:
     words = [word.lower() for word in split(argument)]
     finding = forbid(join([form for word in words for form in _forms(word)]), reply)
     regular = all(word.isascii() and word.isalpha() and word not in _IRREGULAR for word in words)
-    return finding if regular or not finding.kept else None
+    return finding if regular or finding != KEPT else None
 
 
 def _forms(word: str) -> list[str]:

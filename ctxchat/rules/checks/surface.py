@@ -74,10 +74,12 @@ FEATURES = {
     "parentheses": Feature("a parenthesis", r"(?<!\])[(（]", _running_text),
     "asterisks": Feature("an asterisk", r"\*+"),
     "ellipses": Feature("an ellipsis", r"\.{3,}|…"),
-    "exclamation-marks": Feature("an exclamation mark", r"!(?![\[=])|[！¡]"),
+    "exclamation-marks": Feature("an exclamation mark", r"!(?!\[| ?=)|[！¡]"),
     "question-marks": Feature("a question mark", "[?？¿؟]"),
     "hashtags": Feature("a hashtag", r"(?<![\w&#])#(?![0-9a-fA-F]{6}\b)[^\W\d]\w*"),
-    "links": Feature("a link", rf"{_LINK}|\b(?:https?://|www\.)\S+", outside_blocks),
+    "links": Feature(
+        "a link", rf"{_LINK}|\b(?:https?://|www\.|[\w-]{{1,63}}\.(?:com|org|net|edu|gov)/)\S+", outside_blocks
+    ),
     "bullets": Feature("a bullet", BULLET, outside_blocks),
     "numbered-lists": Feature("a numbered list", NUMBERED, outside_blocks),
     "lists": Feature("a list", _either(BULLET, NUMBERED), outside_blocks),
@@ -108,9 +110,11 @@ def _find(name: str, reply: str) -> re.Match[str] | None:
     return re.search(FEATURES[name].pattern, FEATURES[name].view(reply))
 
 
-def without(name: str, reply: str) -> Finding:
-    found = _find(name, reply)
-    return breach(f"has {FEATURES[name].one}", found.span()) if found else KEPT
+def without(name: str, reply: str) -> Finding | None:
+    if found := _find(name, reply):
+        return breach(f"has {FEATURES[name].one}", found.span())
+    # "No semicolons" is as often a rule for code as for prose.
+    return None if name == "semicolons" and ";" in reply else KEPT
 
 
 def having(name: str, reply: str) -> Finding:

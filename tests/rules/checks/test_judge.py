@@ -240,7 +240,29 @@ def test_common_forms_are_checked_in_full(text, good, bad):
 
 @pytest.mark.parametrize(
     ("text", "reply"),
-    [("only reply the words list", "happy, glad"), ('Never use any form of the word "go"', "He went home.")],
+    [
+        ("only reply the words list", "happy, glad"),
+        ('Never use any form of the word "go"', "He went home."),
+        ("never use `any`", "Do you have any questions?"),
+        ("don't use `print`", "```python\nprint(1)\n```"),
+        ("no semicolons", "```js\nlet a = 1;\n```"),
+        ("stop saying 'Great question'", "Understood, I won't say 'Great question' again."),
+        ("stop using caps", "I am here in Leeds."),
+    ],
 )
 def test_no_verdict_is_given_on_a_guess(text, reply):
     assert judge(Rule(1, text), reply) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "good", "bad"),
+    [
+        ("Respond with raw JSON only", "{}", "```json\n{}\n```"),
+        ("no exclamation marks", "5! = 120", "It is 120!"),
+        ("No links", "See the manual.", "See example.com/manual"),
+        ("Never offer more than 10% discount", "Skip the 30% off; I can do 10%.", "I can do 30% off."),
+        ('never say "delve"', "Let us look.", 'I won\'t say "delve". Let us delve in.'),
+    ],
+)
+def test_a_near_miss_is_told_from_a_breach(text, good, bad):
+    assert judge(Rule(1, text), good).kept and not judge(Rule(1, text), bad).kept

@@ -56,6 +56,7 @@ _BARE_PHRASES = (
 class Literals:
     def __init__(self) -> None:
         self._texts: list[str] = []
+        self._code: set[str] = set()  # the marks of those in backticks
 
     def hide(self, rule: str) -> str:
         rule = re.sub(_MARKED, self._marked, re.sub("[\ue000-\uf8ff]", "\ufffd", rule))
@@ -69,10 +70,16 @@ class Literals:
     def within(self, text: str) -> list[str]:
         return [self._texts[ord(mark) - _FIRST] for mark in re.findall(QUOTE, text)]
 
+    def has_code(self, text: str) -> bool:
+        return not self._code.isdisjoint(text)
+
     def _marked(self, found: re.Match[str]) -> str:
         text = found[found.lastindex or 0]
         ends_sentence = text[-1] in ".!?" and re.match(" [A-Z]", found.string[found.end() : found.end() + 2])
-        return self._keep(text) + ("." if ends_sentence else "")
+        mark = self._keep(text)
+        if found[0][0] == "`":
+            self._code.add(mark)
+        return mark + ("." if ends_sentence else "")
 
     def _listed(self, word: re.Match[str]) -> str:
         return word[0] if word[0].lower() in ("and", "or", "nor") else self._keep(word[0])

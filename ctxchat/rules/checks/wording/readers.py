@@ -50,6 +50,9 @@ def _closing_question(found: re.Match[str], _: Literals) -> Term:
 
 def _words(found: re.Match[str], literals: Literals) -> Term:
     argument = phrases.join(literals.within(found["said"]))
+    # "Never use `any`" is about code, and not about the English word.
+    if literals.has_code(found["said"]) and not re.search(r"\b(?:say\w*|words?|phrases?)\b", found.string):
+        return Term("words")
     if re.search(_ONLY, found.string):
         sole = re.search(_WHOLE_REPLY, found.string[: found.start()]) and " and " not in found["said"]
         return Term("words", (Check("one-of", argument),) if sole else (), (Check("forbid", argument),))
@@ -87,7 +90,10 @@ def _language(found: re.Match[str], _: Literals) -> Term:
 
 
 def _json(found: re.Match[str], _: Literals) -> Term:
-    return Term("form", (Check("json"),), partial=bool(found["shape"]))
+    unfenced = (
+        (Check("no", "code-blocks"),) if re.search(r"\b(?:raw|bare) $", found.string[: found.start()]) else ()
+    )
+    return Term("form", (Check("json"), *unfenced), partial=bool(found["shape"]))
 
 
 def _script(found: re.Match[str], _: Literals) -> Term:
@@ -101,7 +107,9 @@ def _small_letters(found: re.Match[str], _: Literals) -> Term:
 
 def _capitals(found: re.Match[str], _: Literals) -> Term:
     # "No capitals" asks for lower case, while "don't write in capitals" only asks not to shout.
-    throughout = found["all"] or re.search(r"\b(?:in|only) $", found.string[: found.start()])
+    throughout = found["all"] or re.search(
+        r"\b(?:in|only|(?:stop|quit) using) $", found.string[: found.start()]
+    )
     if throughout or re.match(" only", found.string[found.end() :]):
         return Term("form", _UPPER)
     return Term("form", _UPPER if "upper" in found[0] or found[0] == "caps" else (), _LOWER)
