@@ -12,13 +12,17 @@ from ctxchat.conversation.model import Usage
 from ctxchat.fences import FENCED_BLOCK
 from ctxchat.text import storable
 
-_TAGS = ("<think>", "<thinking>")
+_TAGS = {f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "seed:think")}
+_TAGS |= {"[THINK]": "[/THINK]", "◁think▷": "◁/think▷"}  # Magistral's and Kimi's
+_OPEN, _CLOSE = (f"(?:{'|'.join(map(re.escape, tags))})" for tags in (_TAGS, _TAGS.values()))
 _CODE_OR_TAG = re.compile(
-    FENCED_BLOCK + r"|^(?: {4}|\t) *</?think"
+    FENCED_BLOCK + rf"|^(?: {{4}}|\t) *(?:{_OPEN}|{_CLOSE})"
     r"|(?<!`)(?P<ticks>`++).{1,300}?(?P=ticks)"
-    # Between words or in quotes, a tag is being spoken of.
-    r"""|[ ("'“‘*]</think(?:ing)?>(?: [a-z]|[)"'”’*.,;:?]|\Z)"""
-    r"|(?P<open><think(?:ing)?>)|(?P<close></think(?:ing)?>)",
+    # A tag is being spoken of within a sentence, after an opening mark, or before what no answer starts with.
+    rf"|(?:\A|(?<=[^\s.!?…]) ){_CLOSE} [a-z(|—–]|(?<=[\w:]) {_CLOSE}\Z"
+    rf"""|(?:(?<![^\s(])["'“‘*]{{1,3}}|[(\[]){_CLOSE}"""
+    rf"""|{_CLOSE}(?:["'”’]?(?:[,;:?)\]]|[.!](?!\S))|["'”’](?!\S)|</(?!think))"""
+    rf"|(?P<open>{_OPEN})|(?P<close>{_CLOSE})",
     re.MULTILINE,
 )
 _LEADING_SPACE = 64  # more white space than this is not a preamble to a tag
@@ -101,6 +105,7 @@ class ReplyBuilder:
         self._place = "start"  # then "inside" and "after" a leading <think>, and "text"
         self._closing = ""  # the tag that ends the thinking, if the text holds it
         self._held = ""  # may be the start of a tag
+        self._before = ""  # the last two characters of the thinking
 
     @property
     def text(self) -> str:
@@ -168,19 +173,22 @@ class ReplyBuilder:
             bare = piece.lstrip()
             if self._has_reasoning:  # The server sends it apart, so a tag here is part of the answer.
                 self._place = "text"
-            elif bare.startswith(_TAGS):
-                name, _, piece = bare[1:].partition(">")
-                self._place, self._closing = "inside", f"</{name}>"
+            elif opening := re.match(_OPEN, bare):
+                self._place, self._closing, piece = "inside", _TAGS[opening[0]], bare[opening.end() :]
             elif any(tag.startswith(bare) for tag in _TAGS) and len(piece) <= _LEADING_SPACE:
                 piece, self._held = "", piece
             else:
                 self._place = "text"
         if self._place == "inside":
-            thought, closed, piece = piece.partition(self._closing)
-            if closed:
-                self._place = "after"
-            elif (tag := thought.rfind("<")) >= 0 and self._closing.startswith(thought[tag:]):
+            # A model that is asked about these tags writes them as code while it thinks.
+            closing = re.compile(rf"(?<![ (]`){re.escape(self._closing)}")
+            thought, piece = self._before + piece, ""
+            tag = thought.rfind(self._closing[0], len(self._before))
+            if closed := closing.search(thought, len(self._before)):
+                self._place, thought, piece = "after", thought[: closed.start()], thought[closed.end() :]
+            elif tag >= 0 and self._closing.startswith(thought[tag:]):
                 thought, self._held = thought[:tag], thought[tag:]
+            thought, self._before = thought[len(self._before) :], thought[-2:]
             self._thinking.add(thought if self._thinking.length else thought.lstrip())
         if self._place == "after" and (piece := piece.lstrip("\r\n ")):
             self._place = "text"
@@ -204,7 +212,7 @@ class ReplyBuilder:
     def _split_at_closing_tag(self) -> None:
         """Some templates put the opening tag in the prompt, so the reply has only the closing one."""
         text = self.text
-        for found in _CODE_OR_TAG.finditer(text) if "</think" in text else ():
+        for found in _CODE_OR_TAG.finditer(text) if re.search(_CLOSE, text) else ():
             if found["close"]:
                 self._closing = found["close"]
                 self._thinking.replace(text[: found.start()].strip())

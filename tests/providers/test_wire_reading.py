@@ -44,6 +44,15 @@ def call(name=None, arguments="", **keys):
         ("```\na\n```\nIt`s so</think>Yes", "```\na\n```\nIt`s so", "Yes"),
         ("<think>Hm</think>Yes</think>no", "Hm", "Yes</think>no"),
         ("</think>\nYes", "", "Yes"),
+        ("**Hm**</think>**Yes**", "**Hm**", "**Yes**"),
+        ("Hm. </think> yes", "Hm.", "yes"),
+        ('Say "yes"</think>"Yes"', 'Say "yes"', '"Yes"'),
+        ("Hm</think>.NET", "Hm", ".NET"),
+        ("<think>So `</think>` ends `it`</think>Yes", "So `</think>` ends `it`", "Yes"),
+        ("[THINK]a[0][/THINK][1]", "a[0]", "[1]"),
+        ("◁think▷Hm◁/think▷Yes", "Hm", "Yes"),
+        ("<seed:think>Hm</seed:think>Yes", "Hm", "Yes"),
+        ("Hm\n</thought>\nYes", "Hm", "Yes"),
         *(
             (mention, "", mention)
             for mention in (
@@ -53,6 +62,12 @@ def call(name=None, arguments="", **keys):
                 "So:\n\n    </think>\n",
                 "It ends with </think> and answers.",
                 'Look for "</think>".',
+                "Use <code></think></code> to close.",
+                "| </think> | closes |",
+                "It is **</think>** (the end), or [</think>].",
+                "</think> is the closing tag.",
+                "It is called </think>!",
+                "[TODO] first",
             )
         ),
     ],
