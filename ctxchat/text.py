@@ -21,6 +21,7 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "euc_jp", "gb18030", "big5", "cp949", "koi8-r", "koi8-u", "cp866", "iso8859-2"),
+    *("iso8859-5", "iso8859-6", "iso8859-7", "iso2022_jp_2", "mac-cyrillic", "mac-roman", "cp850"),
 )
 _WESTERN = "Windows-1252"
 _CLEAR_LEAD = 0.03  # in chardet's confidence. On a word or two, the Latin code pages are closer than this.
@@ -28,6 +29,7 @@ STRAY_BYTES = "ctxchat.stray"  # the `errors` to decode with
 _LINE = re.compile(
     rb".[ -\xff]{0,200}[!-\xff]*", re.DOTALL
 )  # a long one is taken in parts, which end at a space
+_JIS = re.compile(rb"\x1b\$[B@](?:[!-~]{2})++\x1b\([BJ]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -53,15 +55,16 @@ def encoding_of(data: bytes, name: str = "", tell: Tell | None = None, *, whole:
     with suppress(UnicodeDecodeError):
         codecs.getincrementaldecoder("utf-8")().decode(data, whole)
         valid = True
-    has_nul = b"\0" in data  # as UTF-16 has, which can otherwise pass for UTF-8
-    if valid and not has_nul:
+    # UTF-16 and ISO-2022-JP can pass for UTF-8. The first has NULs, and the second its escapes.
+    disguised = b"\0" in data or bool(_JIS.search(data) and data.isascii())
+    if valid and not disguised:
         return "utf-8"
     import chardet  # It takes a tenth of a second to load, and UTF-8 has no need of it.
 
     # chardet reads only the start of what it is given, so lines of ASCII are left out. So are the
     # escapes of a coloured log, which it would take for binary data.
     lines = (line[0] for line in _LINE.finditer(data) if not line.start() or not line[0].isascii())
-    sample = data if has_nul else b"".join(islice(lines, 1000)).replace(b"\x1b", b" ")
+    sample = data if disguised else b"".join(islice(lines, 1000)).replace(b"\x1b", b" ")
     best, *others = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_ENCODINGS, prefer_superset=True
     )
@@ -69,7 +72,7 @@ def encoding_of(data: bytes, name: str = "", tell: Tell | None = None, *, whole:
     encoding = "utf-8" if _is_mostly_utf8(sample) else _WESTERN
     # One or two different bytes fit any code page: the à of "Mis à jour" is also a Russian word.
     telling = encoding == _WESTERN and sum(byte > 127 for byte in set(sample)) > 2
-    if (telling or has_nul or best["confidence"] == 1) and best["confidence"] > western + _CLEAR_LEAD:
+    if (telling or disguised or best["confidence"] == 1) and best["confidence"] > western + _CLEAR_LEAD:
         encoding = best["encoding"] or encoding
     if tell and best["confidence"] < 1 and not (valid and encoding == "utf-8"):
         read_as = f"{_WESTERN} wherever it is not" if encoding == "utf-8" else encoding

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ctxchat.text import decode
 from tests.support.chats import command, ctxchat, flags
 from tests.tools.test_attachments import JAPANESE, RUSSIAN
 
@@ -39,3 +40,22 @@ def test_an_import_may_show_its_encoding_late(encoding, text):
     Path("chat.json").write_bytes(json.dumps(messages, ensure_ascii=False).encode(encoding))
     assert f"was read as {encoding}" in ctxchat("import", "chat.json").errors
     assert text in ctxchat("export", "last", "--format", "md").text
+
+
+GERMAN = "Die Größe der Übung ist für schöne Mädchen natürlich wichtig. Wir müssen später darüber sprechen."
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("iso2022_jp", JAPANESE),
+        ("iso8859_5", RUSSIAN),
+        ("mac_cyrillic", RUSSIAN),
+        ("iso8859_6", "من فضلك أجب دائما باللغة العربية ولا تستخدم الكلمات الصعبة في هذه المحادثة."),
+        ("cp850", GERMAN),
+        ("mac_roman", GERMAN),
+    ],
+)
+def test_rarer_encodings_are_known(encoding, text):
+    told = []
+    assert decode(text.encode(encoding), "old.txt", told.append) == text and told
