@@ -1,6 +1,7 @@
 """What a refusal teaches about a model, so that the request can be made again in a form that it takes."""
 
 import re
+from dataclasses import replace
 
 from ctxchat.chat import server_compaction
 from ctxchat.chat.session import Session
@@ -40,8 +41,12 @@ def learn_from(session: Session, error: CtxchatError, learnt: set[str]) -> bool:
         return True
     if _learn_efforts(session, model, facts) and new("efforts"):
         return True
-    if facts.strict_roles:
-        return model.learn(told_roles=True)
+    if facts.strict_roles and model.learn(told_roles=True):
+        return True
+    if model.endpoint.wire == "chat" and model.learn(
+        dialect=replace(model.endpoint.dialect, **facts.dialect)
+    ):
+        return True
     return error.code == "bad_request" and _give_up_compaction(session, model, facts)
 
 
@@ -102,7 +107,8 @@ def learn_window(session: Session, error: CtxchatError) -> bool:
     window, counted = (
         (error.window, error.prompt_tokens) if isinstance(error, ProviderError) else (None, None)
     )
-    if window and window >= _LEAST_GUESSED // 2:
+    stated = bool(window and window >= _LEAST_GUESSED // 2)
+    if window and stated:
         # The server's tokens may be dearer than ours, and a refused request teaches no correction.
         dearer = counted and counted > max(window, sent)
         session.configure(learnt_window=max(64, window * sent // counted) if counted and dearer else window)
@@ -110,7 +116,8 @@ def learn_window(session: Session, error: CtxchatError) -> bool:
     if window and (counted or 2 * sent) < window and sent <= budget.tokens:
         # The prompt fits, so it is the room that was asked for the reply that does not.
         return bool(model and model.learn(max_output=max(1, budget.window - budget.ceiling)))
-    if sent <= budget.tokens and sent >= _LEAST_GUESSED:
+    # A larger request that was answered outranks a refusal which gives no figure.
+    if _LEAST_GUESSED <= sent <= budget.tokens and (stated or answered < sent):
         session.configure(learnt_window=max(sent * 3 // 4, answered if answered < sent else 0))
     if session.budget != before:
         told = f"a window of {window:,} tokens" if window else "a smaller window than was thought"

@@ -29,6 +29,7 @@ class Dialect:
     silent_miss: bool = False  # leaves the cached figure out when it is 0
     incurable_500: bool = False  # answers 500 to requests that can never work
     reserves_reply: bool = False  # without a cap, it wants credit for the model's longest reply
+    system_role: bool = True  # without it, the system prompt leads the first user message
     bearer: bool = False  # takes the key as a bearer token on every wire
 
 

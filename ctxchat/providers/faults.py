@@ -39,6 +39,9 @@ _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|n_keep|context[ _](length|window|size|limit)"
     r"|(prompt|input) (is )?too long|exceeds the maximum number of tokens|maximum (prompt|model) length"
     r"|tokens exceed the configured limit|reduce the length of the messages"
+    r"|range of input length|exceeded model token limit|prompt exceeds max|inputs` tokens \+"
+    r"|(prompt|input) (token count|tokens|length).{0,30} exceed|tokens in the prompt cannot exceed"
+    r"|too many (input|prompt) tokens|max size: \d{1,9} tokens"
 )
 _PICTURES = re.compile(r"\b(images?|image_url|input_image|vision|multi-?modal|mmproj)\b")
 _CANNOT = re.compile(
@@ -62,6 +65,8 @@ _WINDOWS = (
     r"(\d+) maximum context length",
     r"(?:context (?:length|window|size|limit)|(?:prompt|model) length|configured limit|tokens allowed)"
     r"(?: is| of)?(?: only)?:? \(?(\d+)",
+    r"(?:input length should be \[1,|model token limit:|tokens` must be <=|prompt cannot exceed|max size:"
+    r"|exceeds the limit of|while limit is) (\d+)",
 )
 _PROMPTS = (
     r"n_(?:prompt_tokens|keep)\W{1,5}(\d+)",
@@ -229,7 +234,7 @@ def _special_remedy(code: Code, status: int | None, facts: Facts) -> str:
     if status == 413:
         return "Send less: /drop a large attachment, /compact, or lower --budget."
     if "temperature" in signs:
-        return "Leave the temperature unset for this model."
+        return "Leave the temperature unset for this model: /set temperature default."
     if "bound to a different conversation" in signs:
         return "Run /compact, which leaves the earlier thinking out."
     if "function tools with reasoning_effort" in signs:

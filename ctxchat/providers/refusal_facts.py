@@ -1,7 +1,8 @@
 """What a refusal's words say of the request: a limit that it passed, or the part that is at fault."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from ctxchat.providers.thinking import LEVELS
 
@@ -13,6 +14,22 @@ _REPLY_CAPS = (
     r"at most (\d+) completion tokens",
     r"can only afford (\d+)",
 )
+# These could be about the sum of the prompt and the reply, so they count only if no prompt is spoken of.
+_LOOSE_CAPS = (
+    rf"(?:{_CAP}|maximum tokens|output tokens).{{0,80}}?(?:at most|<=|not exceed|between \d and"
+    r"|(?:no|not be) (?:more|greater) than|(?:model|output) limit of"
+    r"|maximum(?: allowed)?(?: value)? (?:is|of))\W{1,3}(\d+)",
+)
+_PROMPT = re.compile(r"\b(inputs?|prompt|messages)\b")
+# What a server says when it lacks a part of the common wire, and the change of dialect that does without it.
+_DEPARTURES: dict[str, dict[str, Any]] = {
+    r"(unrecognized|unknown|unsupported|unexpected).{0,40}(stream_options|include_usage)"
+    r"|stream_options.{0,40}(not (supported|permitted|allowed)|unsupported)": {"ask_for_usage": False},
+    r"use \W?max_completion_tokens": {"cap_field": "max_completion_tokens"},
+    r"system (role|messages?|prompts?) (is |are )?not (supported|allowed)|does not support \W?system"
+    r"|(developer|system) instruction is not enabled|only user and assistant roles": {"system_role": False},
+}
+_STRICT_ROLES = re.compile(r"role \W?user\W? after role \W?tool|roles must alternate")
 _REQUEST_LIMITS = (r"request too large.{0,300}tokens per min.{0,30}limit:? (\d+)",)
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _NO_THINKING = re.compile(
@@ -33,6 +50,7 @@ class Facts:
     strict_roles: bool = False
     tool: int | None = None  # an index into the request's tools
     item: tuple[int, int | None] | None = None  # indexes into its messages, and into that one's parts
+    dialect: dict[str, Any] = field(default_factory=dict)  # the fields of `Dialect` that it shows to be wrong
 
 
 def facts_in(words: str) -> Facts:
@@ -42,13 +60,14 @@ def facts_in(words: str) -> Facts:
     item = re.search(r"\b(?:messages|input)[.\[](\d{1,6})\]?(?:\.content[.\[](\d{1,6}))?", words)
     return Facts(
         words,
-        figure(_REPLY_CAPS, figures),
+        figure(_REPLY_CAPS if _PROMPT.search(words) else _REPLY_CAPS + _LOOSE_CAPS, figures),
         figure(_REQUEST_LIMITS, figures),
         _efforts(words),
         bool(_ALWAYS_THINKS.search(words)),
-        "role 'user' after role 'tool'" in words,
+        bool(_STRICT_ROLES.search(words)),
         int(tool[1]) if tool else None,
         (int(item[1]), int(item[2]) if item[2] else None) if item else None,
+        next((change for sign, change in _DEPARTURES.items() if re.search(sign, words)), {}),
     )
 
 

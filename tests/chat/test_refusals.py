@@ -351,3 +351,45 @@ async def test_a_key_command_is_run_again_when_its_token_has_expired(chats, serv
     server.key = "third-token"
     assert (await chat.submit("Once more")).error.code == "auth"
     assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize(
+    ("said", "refused"),
+    [
+        ("Unrecognized request argument supplied: stream_options", b"stream_options"),
+        (
+            "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+            b"max_tokens",
+        ),
+        ("System role not supported", b'"system"'),
+        ("Developer instruction is not enabled for models/gemma-3-27b-it", b'"system"'),
+        ("Unsupported value: 'messages[0].role' does not support 'system' with this model.", b'"system"'),
+        ("max_tokens must be at most 4096, given the context window", b":6000"),
+        ("The maximum tokens you requested exceeds the model limit of 4096", b":6000"),
+    ],
+)
+async def test_a_part_of_the_wire_that_a_server_lacks_is_done_without(chats, server, said, refused):
+    server.respond = lambda seen: refuse(said) if refused in seen.body else "OK."
+    chat = chats.open(system="Be kind.", reply_tokens=6000)
+    await do(chat, words(400), "Again")
+    assert len(server.requests) == 3 and server.requests[-1].messages[0][1].startswith("Be kind.")
+    assert chat.session.setup.learnt_window is None
+
+
+async def test_no_window_is_guessed_under_a_request_that_was_answered(chats, server):
+    chat = chats.open()
+    await talk(chat, 6, 200)
+    await do(chat, "/drop 3")
+    before, server.respond = chat.session.budget, refuse("Your context window settings are not allowed.")
+    for _ in range(3):
+        assert (await chat.submit("Hello")).error
+    assert chat.session.budget == before
+
+
+async def test_a_refused_temperature_names_the_command_that_unsets_it(chats, server):
+    server.respond = lambda seen: (
+        refuse("Unsupported: 'temperature'") if "temperature" in seen.json else "OK."
+    )
+    chat = chats.open(temperature=0.2)
+    command = (await chat.submit("Hello")).error.message.rpartition(": ")[2].rstrip(".")
+    assert (await do(chat, command, "/retry")).reply == "OK."

@@ -68,9 +68,10 @@ def _thinking(endpoint: Endpoint, options: Options) -> Json:
 
 
 def _messages(endpoint: Endpoint, working_set: WorkingSet) -> list[Json]:
-    system = system_text(working_set)
+    system, with_tools = system_text(working_set), bool(working_set.tools)
+    if system and not endpoint.dialect.system_role:
+        system, working_set = "", WorkingSet((Block("system", "user", system), *working_set.blocks))
     messages: list[Json] = [{"role": "system", "content": system}] if system else []
-    with_tools = bool(working_set.tools)
     # A tool message holds only text, so its images wait for the user message after the last result.
     pictures: list[Block] = []
     for turn in turns(working_set, endpoint, _SHORT_ID if endpoint.dialect.short_call_ids else _ID):
