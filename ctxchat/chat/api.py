@@ -10,12 +10,12 @@ from typing import Any
 from ctxchat.chat import ahead, following, turn
 from ctxchat.chat.commands.base import CommandResult, as_message, parse_command
 from ctxchat.chat.commands.table import CommandTable
-from ctxchat.chat.host import Completion, Finish, Host, Outcome, ReplyStreamed
+from ctxchat.chat.host import Completion, Finish, Host, Outcome, ReplyStreamed, Unattended
 from ctxchat.chat.opening import ChatOptions, open_services, open_session
 from ctxchat.chat.session import Session, SessionView
 from ctxchat.chat.why import story
 from ctxchat.chat.why.diagnosis import Verdict, diagnose
-from ctxchat.errors import CtxchatError
+from ctxchat.errors import CtxchatError, UsageError
 from ctxchat.text import storable, unix_lines
 from ctxchat.tools.mentions import mentions as mentions_in
 
@@ -43,11 +43,12 @@ class Chat:
         self.view: SessionView = session
         self.commands = CommandTable()
         self._turn = asyncio.Lock()  # It is fair, so lines run in the order that they were given.
+        self._closed = False
 
     @classmethod
     def open(cls, **arguments: Any) -> AbstractAsyncContextManager["Chat"]:
         """Open a chat, for `async with`. docs/python.md lists the arguments."""
-        return cls.opened(ChatOptions.from_arguments(**arguments), Host())
+        return cls.opened(ChatOptions.from_arguments(**arguments), Unattended())
 
     @classmethod
     @asynccontextmanager
@@ -59,7 +60,12 @@ class Chat:
             yield chat
 
     async def aclose(self) -> None:
+        self._closed = True
         await self.session.aclose()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise UsageError("This chat is closed. Use it inside its `async with` block.")
 
     async def send(self, text: str, *, piped: str = "") -> Reply:
         """Send a message, which is never taken for a command. A failure raises `CtxchatError`.
@@ -70,10 +76,11 @@ class Chat:
 
     def stream(self, text: str, *, piped: str = "") -> "ReplyStream":
         """Send a message, and iterate over the reply's text."""
-        return ReplyStream(self, lambda on_text: self._run(lambda: self._message(text, piped), on_text))
+        return ReplyStream(self, lambda: self._message(text, piped))
 
     async def why(self, text: str, request: int | None = None) -> Story:
         async with self._turn:
+            self._require_open()
             found = diagnose(self.session.log, storable(text), request)
         return Story(found.verdict, story.tell(found), story.as_json(found))
 
@@ -106,7 +113,11 @@ class Chat:
             return Outcome(error=error, unanswered=True)
         return turn.run(self.session)
 
-    async def _run(
+    async def _run(self, start: Callable[[], Awaitable[CommandResult]], *, instant: bool = False) -> Outcome:
+        async with nullcontext() if instant else self._turn:
+            return await self._work(start, instant=instant)
+
+    async def _work(
         self,
         start: Callable[[], Awaitable[CommandResult]],
         on_text: Callable[[ReplyStreamed], None] | None = None,
@@ -114,28 +125,28 @@ class Chat:
         instant: bool = False,
     ) -> Outcome:
         """Do a line's work, and see through the turn that it may start."""
-        async with nullcontext() if instant else self._turn:
-            calls, outcome = len(self.session.calls), Outcome()
-            try:
-                result = await start()
-                if isinstance(result, str | Outcome):
-                    outcome = Outcome(output=result) if isinstance(result, str) else result
-                else:
-                    async with aclosing(result):
-                        async for event in result:
-                            if isinstance(event, Outcome):
-                                outcome = event
-                            else:
-                                (on_text or self.session.notify)(event)
-            except CtxchatError as error:
-                outcome = Outcome(error=error)
-            outcome.offers = following.usable(outcome.offers, self.session.setup)
-            outcome.requests = self.session.calls[calls:]
-            if outcome.reply and not outcome.error and self.session.defaults.writes_ahead:
-                ahead.start(self.session)
-            elif not instant:
-                ahead.drop_if_stale(self.session)
-            return outcome
+        calls, outcome = len(self.session.calls), Outcome()
+        try:
+            self._require_open()
+            result = await start()
+            if isinstance(result, str | Outcome):
+                outcome = Outcome(output=result) if isinstance(result, str) else result
+            else:
+                async with aclosing(result):
+                    async for event in result:
+                        if isinstance(event, Outcome):
+                            outcome = event
+                        else:
+                            (on_text or self.session.notify)(event)
+        except CtxchatError as error:
+            outcome = Outcome(error=error)
+        outcome.offers = following.usable(outcome.offers, self.session.setup)
+        outcome.requests = self.session.calls[calls:]
+        if outcome.reply and not outcome.error and self.session.defaults.writes_ahead:
+            ahead.start(self.session)
+        elif not instant:
+            ahead.drop_if_stale(self.session)
+        return outcome
 
     def _reply(self, outcome: Outcome) -> Reply:
         if outcome.error:
@@ -155,22 +166,25 @@ class ReplyStream:
 
     reply: Reply
 
-    def __init__(
-        self, chat: Chat, run: Callable[[Callable[[ReplyStreamed], None]], Awaitable[Outcome]]
-    ) -> None:
-        self._chat, self._run = chat, run
+    def __init__(self, chat: Chat, start: Callable[[], Awaitable[CommandResult]]) -> None:
+        self._chat, self._start, self._begun = chat, start, False
 
     async def __aiter__(self) -> AsyncGenerator[str, None]:
+        if self._begun:
+            raise UsageError("A stream is read once. Call `stream` again to send the message again.")
+        self._begun, chat = True, self._chat
         queue: asyncio.Queue[ReplyStreamed | None] = asyncio.Queue()
 
         def on_text(event: ReplyStreamed) -> None:
             # A reply that may yet be taken back, or be followed by another, waits for the turn's end.
-            state = self._chat.view.state
+            state = chat.view.state
             if event.text and not state.setup.tools and not any(rule.enforced for rule in state.pinned):
                 queue.put_nowait(event)
 
+        await chat._turn.acquire()  # A task would ask too late, after sends that were made later.
         # The turn has a task of its own, so that a slow reader cannot make the server's stream time out.
-        task = asyncio.ensure_future(self._run(on_text))
+        task = chat.session.spawn(chat._work(self._start, on_text))
+        task.add_done_callback(lambda _: chat._turn.release())
         task.add_done_callback(lambda _: queue.put_nowait(None))
         given: list[str] = []
         number = 0
@@ -188,4 +202,4 @@ class ReplyStream:
         outcome, shown = task.result(), "".join(given)
         if outcome.reply and outcome.reply != shown and outcome.reply.startswith(shown):
             yield outcome.reply[len(shown) :]
-        self.reply = self._chat._reply(outcome)
+        self.reply = chat._reply(outcome)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from ctxchat.conversation.events import Item
@@ -149,6 +150,17 @@ class Host:
         """As `confirm`, for what cannot be taken back. A dialog's default answer is then No."""
         return await self.confirm(question)
 
+    async def confirm_replacing(self, path: Path) -> bool:
+        return await self.confirm_erasing(f"Replace {path}?")
+
     async def edit(self, title: str, text: str) -> str | None:
         """The text as the user leaves it; None if they cancel."""
         return text
+
+
+class Unattended(Host):
+    """The host of a script. It asks for an erasure by name, but may not know that a file is there."""
+
+    async def confirm_replacing(self, path: Path) -> bool:
+        remedy = "Choose another name, delete that file, or use `ctxchat export -o`."
+        raise CtxchatError("file", f"{path} exists, and nobody is here to agree to replace it. {remedy}")

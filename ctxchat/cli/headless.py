@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from ctxchat.chat.api import Chat
-from ctxchat.chat.host import Approval, ApprovalRequest, Host, Notice, StatusChanged, Update
+from ctxchat.chat.host import Approval, ApprovalRequest, Notice, StatusChanged, Unattended, Update
 from ctxchat.chat.opening import ChatOptions
 from ctxchat.cli import output
 
 
-class Headless(Host):
+class Headless(Unattended):
     def notify(self, update: Update) -> None:
         if isinstance(update, Notice):
             output.say(update.text)

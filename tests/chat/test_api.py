@@ -10,7 +10,8 @@ import pytest
 import ctxchat
 from ctxchat.context import tokens
 from ctxchat.conversation.model import Usage
-from tests.support.chats import words
+from tests.support.chats import ctxchat as run_ctxchat
+from tests.support.chats import flags, words
 from tests.support.server import Answer
 
 
@@ -117,3 +118,38 @@ async def test_a_message_that_plainly_fits_needs_no_token_table(opened, server, 
         await chat.send(words(2000, "longer"))
         stored, record = chat.view.log.requests.working_set(2), chat.view.log.requests.record(2)
         assert record.truncated and stored.blocks[-1].tokens == tokens.count(words(2000, "longer")) + 4
+
+
+async def test_a_stream_keeps_its_place_among_sends_and_is_read_once(opened, server):
+    async def read(stream):
+        return [text async for text in stream]
+
+    async with opened() as chat:
+        first = chat.stream("a")
+        await asyncio.gather(read(first), chat.send("b"), read(chat.stream("c")), chat.submit("d"))
+        with pytest.raises(ctxchat.CtxchatError, match="read once"):
+            await read(first)
+    assert [seen.last for seen in server.requests] == list("abcd")
+
+
+async def test_closing_a_chat_stops_its_stream_and_later_calls_say_that_it_is_closed(opened, server):
+    server.queue(Answer("uvwxyz", chunk_size=2, hold=threading.Event(), hold_after=1))
+    async with opened(save=True) as chat:
+        pieces = aiter(chat.stream("One."))
+        assert await anext(pieces) == "uv"
+    await pieces.aclose()
+    for call in (chat.send, chat.why):
+        with pytest.raises(ctxchat.CtxchatError, match="chat is closed"):
+            await call("Two.")
+    async with ctxchat.Chat.open(resume="last") as chat:
+        assert chat.view.log.message(2)[1].ending == "cancelled"
+
+
+async def test_with_nobody_to_ask_an_export_replaces_no_file(opened, server):
+    Path("notes.md").write_text("Mine.")
+    Path("script").write_text("Hello\n/export notes.md")
+    async with opened() as chat:
+        await chat.send("One.")
+        assert (await chat.submit("/export notes.md")).error.code == "file"
+    assert "notes.md exists" in run_ctxchat("play", "script", *flags(server)).errors
+    assert Path("notes.md").read_text() == "Mine."

@@ -118,7 +118,7 @@ async def _export(session: Session, rest: str) -> str:
     if name == unquoted(name) and not path.suffix and not path.is_dir():
         nothing_more(first_word(name)[1], "/export [FORMAT] [FILE]")
     path = path / f"ctxchat-{session.log.name}.{suffix}" if path.is_dir() else path
-    if path.exists() and not await session.host.confirm_erasing(f"Replace {path}?"):
+    if path.is_file() and not await session.host.confirm_replacing(path):
         return "Nothing was written."
     export_file(session.log, format or format_for(path), path)
     return f"Wrote {path.resolve()}."
@@ -164,7 +164,8 @@ async def _redact(session: Session, rest: str) -> Outcome:
     text = f"Erased it in {counted(places, 'place')}. What a server was sent is beyond reach."
     text = text if places else f"That text is not in {where}."
     if files:
-        text += f" It is still in {', '.join(dict.fromkeys(files))}, which will not be read again."
+        names = ", ".join(dict.fromkeys(files))
+        text += f" It is still in {names}, which this chat will not read again, though a new one would."
     if others and "all" not in given:
         text += f" It is also in {', '.join(others[:10])}."
         return Outcome(output=text, offers=(Offer("erase it there too", f"/redact --all {secret}"),))
