@@ -147,7 +147,7 @@ def with_environment(choice: ModelChoice) -> ModelChoice:
     if name != "openai" or choice.base_url or address in ("", CATALOGUE["openai"].base_url):
         return choice
     try:
-        table.url(address)
+        address = table.url(address)
     except ValueError as error:
         raise UsageError(f"OPENAI_BASE_URL must be {error}.") from error
     usual = "OPENAI_API_KEY" if os.environ.get("OPENAI_API_KEY", "").strip() else None

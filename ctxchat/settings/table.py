@@ -76,7 +76,11 @@ def remind(value: Any) -> str:
 def url(value: Any) -> str:
     if not re.fullmatch(r"https?://[^\s/]+\S*", text(value).strip(), re.IGNORECASE):
         raise ValueError("an address that starts with http:// or https://")
-    return str(value).strip().rstrip("/")
+    address, _, fragment = str(value).strip().partition("#")  # A fragment is never sent.
+    # One of these marks in a password would make a host of the user's name, and hide the rest from masking.
+    if "@" in fragment or re.match(r"\w+://[^/?@\[:]*:(?!\d*(?:[/?]|$))[^/?@]*(?:[/?]|$)", address):
+        raise ValueError("an address whose port is a number, with any / ? # in a password as %2F %3F %23")
+    return address.rstrip("/")
 
 
 def variable(value: Any) -> str:

@@ -19,9 +19,11 @@ DEPTH_LIMIT = 50
 
 _MADE_BY_TOOLS = {"venv", "node_modules", "__pycache__", "__macosx", "site-packages"}
 _SECRET = re.compile(
-    r"\.env(rc|[._-].*)?|.*\.(env|pem|key|p12|pfx|p8|jks|keystore|ppk|kdbx|tfvars|tfstate)"
+    r"\.env(rc|[._-].*)?|\.dev\.vars.*|kubeconfig|wp-config\.php"
+    r"|.*\.(env|pem|key|p12|pfx|p8|jks|keystore|ppk|kdbx|tfvars|tfstate)(\.(bak|backup|old|orig|json))?"
     r"|id_(rsa|dsa|ecdsa|ed25519).*|[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials)"
-    r"|\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?|(client_secret|service[-_]account).*\.json"
+    r"|\.?(credentials|secrets?)|(client_secret|service[-_]?account).*\.json|(auth|tokens?)\.json"
+    r"|(.*[._-])?(credentials|secrets?|passwords?|api[-_]?keys?)(\.\w+)?\.(json|ya?ml|toml|ini|txt|csv)"
     r"|\.?mcp\.json|\.(ssh|aws|gnupg|kube|docker|azure)|\..*_history"
 )
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----[\s\\n]*[\w+/:, -]{20}")

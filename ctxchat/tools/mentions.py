@@ -15,7 +15,7 @@ SCAN_LIMIT = 100_000  # entries of one folder looked at for a completion
 _CODE = rf"{FENCED_BLOCK}|(?<!`)(?P<ticks>`{{1,3}}+)[^`\n]++(?P=ticks)"
 # A quotation that is never closed runs to the end. A single mark must be closed, or it is an apostrophe.
 _QUOTED = (
-    r"""^[ \t]*+>[^\n]*+|(?<![A-Za-z0-9])(?:""\".*?(?:""\"|\Z)|"(?:\\.|[^"])*+"?)"""
+    r"""^[ \t]*+(?:[-*+][ \t]++)?>[^\n]*+|(?<![A-Za-z0-9])(?:""\".*?(?:""\"|\Z)|"(?:\\.|[^"])*+"?)"""
     r"|“[^”]*+|„[^“”]*+.?|«[^»]*+»?|»(?=\S)[^«]*+«?|「[^」]*+|『[^』]*+"
     r"|(?<![A-Za-z0-9À-ɏ])['‘](?:[^'‘’]|['’](?=[A-Za-z])){0,2000}+['’]"
 )

@@ -158,6 +158,7 @@ def test_a_file_that_cannot_be_sent_is_named_with_the_reason(make, reason):
         ("“ @a.txt ” „ @a.txt “ « @a.txt » »so @a.txt « 「@a.txt」 『@a.txt』 @cache", ["cache"]),
         ("It says 'don't miss @a.txt today' and ‘try @a.txt ’: @cache", ["cache"]),
         ('Quote: "first line\n\n@a.txt\nlast" @cache "never closed @a.txt', ["cache"]),
+        ("- > see @a.txt", []),
         ('"""\nsay "hi @a.txt\n""" @cache', ["cache"]),
         ("It's the '90s: Bob's 5\" disk has @a.txt, hasn't it?", ["a.txt"]),
     ],

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ctxchat.tools.library import Library
-from ctxchat.tools.library_files import walk, why_withheld
+from ctxchat.tools.library_files import SECRET, walk, why_withheld
 from tests.support.chats import ctxchat, flags
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -110,3 +110,11 @@ def test_the_user_is_told_what_was_added_and_what_joins_later(server, mode):
     assert "new.md" in later.errors and "old.md" not in later.errors
     sent = json.dumps([seen.json for seen in server.requests])
     assert "Bananas." in sent and "hunter2" not in sent
+
+
+def test_a_file_of_secrets_is_known_by_its_name_though_git_does_not_ignore_it(tmp_path):
+    secret = ["secrets.prod.yaml", "prod.secrets.yml", "api_keys.txt", "token.json", "a.tfstate.backup"]
+    secret += ["serviceAccountKey.json", "aws-credentials.csv", "kubeconfig"]
+    for name in (*secret, "secrets.md", "auth.py", "password-policy.txt", "tokenizer.json"):
+        (tmp_path / name).write_text("a")
+    assert {path.name for path, _, reason in walk(tmp_path, "p") if reason == SECRET} == set(secret)
