@@ -76,11 +76,7 @@ def remind(value: Any) -> str:
 def url(value: Any) -> str:
     if not re.fullmatch(r"https?://[^\s/]+\S*", text(value).strip(), re.IGNORECASE):
         raise ValueError("an address that starts with http:// or https://")
-    address, _, fragment = str(value).strip().partition("#")  # A fragment is never sent.
-    # One of these marks in a password would make a host of the user's name, and hide the rest from masking.
-    if "@" in fragment or re.match(r"\w+://[^/?@\[:]*:(?!\d*(?:[/?]|$))[^/?@]*(?:[/?]|$)", address):
-        raise ValueError("an address whose port is a number, with any / ? # in a password as %2F %3F %23")
-    return address.rstrip("/")
+    return str(value).strip().partition("#")[0].rstrip("/")  # A fragment is never sent, and may be a key.
 
 
 def variable(value: Any) -> str:

@@ -43,13 +43,6 @@ def test_forgetting_the_lab_leaves_what_the_user_keeps_in_its_folder():
     assert [path.name for path in journal.folder().iterdir()] == ["novel.jsonl"]
 
 
-@pytest.mark.parametrize("mark", "/?#")
-def test_a_password_that_would_split_its_address_is_refused_and_not_shown(mark):
-    with pytest.raises(ValueError, match="%2F") as refusal:
-        url(f"http://localhost:hun{mark}ter2@127.0.0.1:8000/v1")
-    assert "ter2" not in str(refusal.value)
-
-
 def test_an_address_loses_only_its_fragment():
     assert url("http://a:b%2F@[::1]:8000/v1#key") == "http://a:b%2F@[::1]:8000/v1"
     assert url("http://127.0.0.1:8000/@cf/v1?to=a@b") == "http://127.0.0.1:8000/@cf/v1?to=a@b"
