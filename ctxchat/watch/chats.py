@@ -16,7 +16,7 @@ from ctxchat.watch.guard import Addition
 from ctxchat.watch.history import History
 from ctxchat.watch.matching import align
 from ctxchat.watch.reading import AppRequest
-from ctxchat.watch.summaries import SUMMARY_WORDS, holds, unmasked_reply
+from ctxchat.watch.summaries import SUMMARY_WORDS, has_heading, holds, unmasked_reply
 from ctxchat.watch.traffic import WatchOptions
 
 # The headers that name the chat that a sub-agent works for, those that mark one, and those that name a chat.
@@ -47,7 +47,7 @@ class WatchedChat:
         self.history = History(session)
         self.responses: deque[str] = deque(maxlen=50)  # their ids, by which a request may go on from one
         self.open_calls = 0
-        self.is_pinned = False
+        self.is_seen = False  # in this watch's traffic
         requests = session.log.requests
         blocks = requests.working_set(last).blocks if (last := requests.last_chat()) else ()
         self.additions = [Addition(block.message, block.text) for block in blocks if block.kind == "rider"]
@@ -67,8 +67,8 @@ class WatchedChats:
         for each in self._open[_OPEN:]:
             if not each.open_calls:
                 self.close(each)
-        if not chat.is_pinned:
-            chat.is_pinned = True
+        if not chat.is_seen:
+            chat.is_seen = True
             for text in self._options.pins:
                 chat.session.pin(Rule(0, text, origin="set"))
         return chat, "delegate" if delegated and not request.asks else request.asks or purpose
@@ -102,13 +102,15 @@ class WatchedChats:
         if fits := [(found, chat) for found, chat in fits if found.is_same_chat]:
             return max(fits, key=lambda fit: (fit[0].exact, -len(fit[0].tail)))[1], "chat"
         for chat in chats:
-            state = chat.session.state
-            answers = [*chat.history.answers(), *(summary.text for summary in state.head.summaries)]
-            if unmasked_reply(state, request) or any(holds(request, state, each) for each in answers):
+            # A call for the next summary holds the last one too.
+            if _has_summary_of(chat, request) and (len(request.turns) > 1 or not _purpose_in(chat, request)):
                 return chat, "chat"
         for chat in chats:
             if purpose := _purpose_in(chat, request):
                 return chat, purpose
+        # A summary that was written elsewhere can only be of the one chat that this watch has seen.
+        if len(seen := [chat for chat in chats if chat.is_seen]) == 1 and has_heading(request):
+            return seen[0], "chat"
         # A title may be asked for before the first turn, which then finds its chat waiting.
         waiting = next((chat for chat in chats if not chat.session.state.latest), None)
         if request.asks or _asks_for_title(request):
@@ -139,6 +141,13 @@ class WatchedChats:
     def close_all(self) -> None:
         for chat in list(self._open):
             self.close(chat)
+
+
+def _has_summary_of(chat: WatchedChat, request: AppRequest) -> bool:
+    state = chat.session.state
+    answers = [*chat.history.answers(), *(summary.text for summary in state.head.summaries)]
+    unmasked = unmasked_reply(state, request) or chat.history.unmasked_call(request)
+    return bool(unmasked) or any(holds(request, state, each) for each in answers)
 
 
 def _purpose_in(chat: WatchedChat, request: AppRequest) -> Purpose | None:

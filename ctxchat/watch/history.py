@@ -11,12 +11,12 @@ from ctxchat.context.cuts import measured
 from ctxchat.conversation.cut import Cut, CutKind, Entry, Head, Stub, Summary
 from ctxchat.conversation.events import CutReversed, MessageAdded
 from ctxchat.conversation.message import Document, Message, Reasoning
-from ctxchat.conversation.request import Purpose
+from ctxchat.conversation.request import Purpose, RequestRecord
 from ctxchat.conversation.setup import Setup
 from ctxchat.import_export import fields
 from ctxchat.watch.matching import Alignment, align, gist, key_of
 from ctxchat.watch.reading import AppPart, AppRequest
-from ctxchat.watch.summaries import mark_summaries, unmasked_reply
+from ctxchat.watch.summaries import mark_summaries, stands_in, unmasked_reply
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*', re.DOTALL)  # as `opencode run` sends its argument
 _REMEMBERED = 5000  # messages that were cut, and may come back
@@ -47,11 +47,18 @@ class History:
     def answers(self) -> list[str]:
         return [record.answer for record in self._session.log.requests.of_purpose("summary", 2)]
 
+    def unmasked_call(self, request: AppRequest) -> RequestRecord | None:
+        """The side call that proves to have written this request's summary."""
+        calls = self._session.log.requests.of_purpose("side", 2)
+        return next((each for each in calls if stands_in(request, self._session.state, each.answer)), None)
+
     def follow(self, request: AppRequest, setup: Setup) -> Cut | None:
         """Number the request's messages, and record how it differs. `setup` has the model."""
         session = self._session
         if reply := unmasked_reply(session.state, request):
             self._take_back(session.state.entries[-2], reply, "summary")
+        elif call := self.unmasked_call(request):
+            session.log.requests.amend(replace(call, purpose="summary"))
         mark_summaries(request, session.state, self.answers())
         found = self._aligned(request)
         for turn, entry in found.pairs.items():

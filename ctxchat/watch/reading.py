@@ -27,6 +27,7 @@ _ASKS_ASIDE = re.compile(
     r"|(?:<system-reminder>\s*)?This is a side question"
 )
 _ALSO_INJECTED = (_OPENCODE_RECAP, "Continue if you have next steps", "Base directory for this skill:")
+_PREFILL = 100  # characters
 
 PartKind = Literal["message", "system", "project", "app", "summary"]
 
@@ -76,6 +77,8 @@ def read_request(wire: str, body: Json, path: str) -> AppRequest:
     parts = list(_from_system(body.get("system") or body.get("instructions"), -1, leads=True))
     for index, item in enumerate(items):
         _add_item(parts, item, index)
+    if len(parts) > 1 and _is_prefill(parts[-1]):
+        parts[-1].kind = "app"
     offered = [
         body.get("tools"),
         *(item.get("tools") for item in items if item.get("type") == "additional_tools"),
@@ -102,6 +105,11 @@ def read_request(wire: str, body: Json, path: str) -> AppRequest:
     ):  # One token only tests the key or the quota.
         request.asks = "side"
     return request
+
+
+def _is_prefill(last: AppPart) -> bool:
+    """Whether the app has begun the reply itself. A longer text is a reply that was cut off."""
+    return last.turn.role == "assistant" and not last.turn.calls and 0 < len(last.text) <= _PREFILL
 
 
 def _add_item(parts: list[AppPart], item: Json, index: int) -> None:

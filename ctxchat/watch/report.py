@@ -69,7 +69,11 @@ def _rule_lines(chat: Reader, sent: WorkingSet) -> list[str]:
             lines.append(f"{fate}: {one_line(rule.text, 100)}")
             lost |= not added and verdict != "hidden" and rule.status == "pinned"
     if not lines:
-        return [f"No rule was lost, of {len(state.active):,}." if state.active else "No rule was found."]
+        return [
+            f"{counted(len(state.active), 'rule')} found, and none lost."
+            if state.active
+            else "No rule was found."
+        ]
     more = [f"And {counted(len(lines) - _MOST_RULES, 'more rule')}."] if len(lines) > _MOST_RULES else []
     cure = ["--guard puts such rules back."] if lost and state.setup.watched != "guard" else []
     return [*lines[:_MOST_RULES], *more, *cure]

@@ -15,7 +15,9 @@ _HEADING = re.compile(
     r"(?i)\W*(?:(?:here|this|below|the following) is |here's )?(?:a |the )?(?:running |previous )?"
     r"(?:summary of|(?:conversation|chat) summary|summary:)"
 )
+_CLOSING = re.compile(r"(?:\s*</[\w-]+>|[\]\"])*")
 _SHORTEST = 8  # characters of an answer that is looked for
+_TELLING = 30  # the same, where no words asked for a summary
 
 
 def unmasked_reply(state: State, request: AppRequest) -> Message | None:
@@ -23,22 +25,39 @@ def unmasked_reply(state: State, request: AppRequest) -> Message | None:
     if len(state.entries) < 2:
         return None
     asked, reply = (entry.message for entry in state.entries[-2:])
-    if reply.role != "assistant" or not SUMMARY_WORDS.search(asked.text):
+    if reply.role != "assistant" or key_of(asked) in {key_of(part.turn) for part in request.turns}:
         return None
-    if key_of(asked) in {key_of(part.turn) for part in request.turns}:
-        return None
-    return reply if holds(request, state, reply.text) else None
+    if SUMMARY_WORDS.search(asked.text):
+        return reply if holds(request, state, reply.text) else None
+    # An app that pastes its history into the prompt has the question there too.
+    quoted = any(asked.text in part.text for part in request.parts)
+    return reply if not quoted and stands_in(request, state, reply.text) else None
 
 
 def holds(request: AppRequest, state: State, answer: str) -> bool:
     answer = answer.strip()
-    return len(answer) >= _SHORTEST and any(answer in part.text for part in _candidates(request, state))
+    parts = (*_candidates(request, state), *_lone(request))
+    return len(answer) >= _SHORTEST and any(answer in part.text for part in parts)
+
+
+def stands_in(request: AppRequest, state: State, answer: str) -> bool:
+    """Whether an answer has come in just as the history shrank. That shows a summary in any language."""
+    answer = answer.strip()
+    if len(answer) < _TELLING or len(state.entries) <= max(2, len(request.turns) - 1):
+        return False
+    return any(answer in part.text for part in _candidates(request, state) if part.turn.role == "user")
+
+
+def has_heading(request: AppRequest) -> bool:
+    """Whether it opens with what calls itself a summary, and goes on from that."""
+    return any(_HEADING.match(part.text) for part in request.parts[:-1][:2])
 
 
 def mark_summaries(request: AppRequest, state: State, answers: Sequence[str]) -> None:
     """`answers` are what the latest calls for a summary brought."""
     known = [summary.text for summary in state.head.summaries]
     known += [answer.strip() for answer in answers if len(answer.strip()) >= _SHORTEST]
+    _split_first(request, state, known)
     for part in list(_candidates(request, state)):
         starts = [at for text in known if (at := part.text.find(text)) >= 0]
         start = 0 if _HEADING.match(part.text) else min(starts, default=None)
@@ -48,6 +67,24 @@ def mark_summaries(request: AppRequest, state: State, answers: Sequence[str]) ->
             part.turn.text = part.text[:start]
         elif start is not None:
             part.kind = "summary"
+
+
+def _split_first(request: AppRequest, state: State, known: Sequence[str]) -> None:
+    """Where roles must alternate, an app puts its summary at the start of the person's first message."""
+    for part in request.turns[:1]:
+        ends = [at + len(text) for text in known if (at := part.text.find(text)) >= 0]
+        if part.turn.role == "user" and ends and (closed := _CLOSING.match(part.text, max(ends))):
+            rest = part.text[closed.end() :].lstrip()
+            said = (entry.message.text.strip() for entry in state.entries)
+            if rest and (part in _lone(request) or rest.strip() in said):
+                summary = AppPart("summary", ImportedTurn("user", part.text[: closed.end()]), part.item)
+                request.parts.insert(request.parts.index(part), summary)
+                part.turn.text = rest
+
+
+def _lone(request: AppRequest) -> list[AppPart]:
+    """The newest message, if it is the only one, and so may have a summary before it."""
+    return request.turns if len(request.turns) == 1 else []
 
 
 def _candidates(request: AppRequest, state: State) -> Iterator[AppPart]:

@@ -208,6 +208,44 @@ def test_an_apps_own_summary_is_a_compaction(app, head, pasted, kept):
     assert verdict(session, RULE) == ("lost", "compaction")
 
 
+@pytest.mark.parametrize("pasted", [True, False])
+def test_a_summary_is_known_in_any_language(app, pasted):
+    history = app.chat(RULE, "Plan a trip to Lisbon.")
+    text = "\n".join(each["content"] for each in history)
+    app.ask([user(f"Fasse zusammen:\n{text}")] if pasted else [*history, user("Fasse zusammen.")], SUMMARY)
+    app.chat("And Porto?", "And Faro?", history=[system(f"Bisher: {SUMMARY}")])
+    assert purposes(app.session) == ["chat", "chat", "summary", "chat", "chat"]
+    assert verdict(app.session, RULE) == ("lost", "compaction")
+
+
+def test_a_summary_is_parted_from_the_message_that_it_leads(app):
+    history, summary = app.chat(RULE, "Plan a trip to Lisbon."), ""
+    for town in ("Porto", "Faro"):
+        text = "\n".join(each["content"] for each in history[-3:])
+        app.ask([user(f"Summarise:\n{summary}\n{text}")], summary := f"All before {town} was a trip.")
+        history = app.chat(f"<summary>\n{summary}\n</summary>\n\nAnd {town}?", f"Hotels in {town}?")
+    assert purposes(app.session) == ["chat", "chat", *["summary", "chat", "chat"] * 2]
+    assert transcript(app.session)[4::2] == ["And Porto?", "Hotels in Porto?", "And Faro?", "Hotels in Faro?"]
+    assert [kind for kind, _ in cuts(app.session)] == ["compaction"] * 2
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_a_summary_from_nowhere_joins_a_chat_only_if_there_is_no_other(app, others):
+    app.chat(RULE, "Plan a trip to Lisbon.")
+    app.chat(*["Name a fish."] * others)
+    app.chat("And Porto?", history=[user(f"Summary of the conversation: {SUMMARY}")])
+    assert verdict(app.session, RULE) == ("never-said" if others else ("lost", "compaction"))
+
+
+def test_the_start_that_an_app_gives_a_reply_is_no_message(app):
+    history = []
+    for text in (RULE, "Plan a trip.", "ok", "To Lisbon.", "ok", "And Porto?"):
+        history = [*history[-4:], user(text)]
+        history.append(app.ask([*history, assistant("Answer:")]))
+    assert len(transcript(app.session)) == 12
+    assert verdict(app.session, RULE) == ("lost", "window")
+
+
 def test_a_summary_that_the_person_asks_for_is_a_turn(app):
     app.chat("Plan a trip.", "Summarise the conversation.", "Thanks.")
     assert purposes(app.session) == ["chat"] * 3

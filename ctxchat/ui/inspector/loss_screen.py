@@ -17,7 +17,7 @@ from ctxchat.ui.inspector.static_rows import StaticRows, run, section, spread
 from ctxchat.ui.modal import Keys
 from ctxchat.ui.pager import Page, Pager
 from ctxchat.ui.rows import Rows
-from ctxchat.ui.transcript.dividers import divider
+from ctxchat.ui.transcript.dividers import divider, is_encrypted
 from ctxchat.ui.transcript.lines import Line
 
 _AUTHORS: dict[Author, str] = {
@@ -111,7 +111,7 @@ class LossScreen(InspectorDialog):
         if summary:
             self._summary.border_title = section(_AUTHORS[summary.author])
             self._summary.show(summary.text)
-        self._heading.refresh()
+        self._heading.refresh(layout=True)
 
     def _standing_summary(self) -> Summary | None:
         """This cut's summary as it is sent now, which may be after an edit."""
@@ -125,7 +125,10 @@ class LossScreen(InspectorDialog):
         notes = [run("undone", "label")] if self._undone else []
         if not notes and len(self._report.losses) == MOST_LOSSES:
             notes = [run(f"the first {MOST_LOSSES} losses", "muted")]
-        return [spread(divider(self._report.cut).label, notes, width)]
+        lines = [spread(divider(self._report.cut).label, notes, width)]
+        if self._report.losses and is_encrypted(self._report.cut):
+            lines.append(Line((run("The summary cannot be read, so it may still hold these.", "muted"),)))
+        return lines
 
     @property
     def _undone(self) -> bool:

@@ -19,7 +19,7 @@ from ctxchat.ui.transcript.lines import plain
             "compacted 2–19: ~6,400 → ~410 tokens · 2 details lost",
         ),
         (Cut("compaction", summary=Summary("", 2, 3, "extract")), "compacted 2–3 · extract"),
-        (Cut("compaction", summary=Summary("", 2, 3, "hidden")), "compacted 2–3 · summary encrypted"),
+        (Cut("compaction", summary=Summary("", 2, 3, "hidden"), lost=4), "compacted 2–3 · summary encrypted"),
         (Cut("prune", (1, 2, 5), (Stub(7, ""),)), "pruned 1–2, 5, offloaded 7"),
         (Cut("offload", offloaded=tuple(Stub(n, "") for n in (3, 5, 7, 9))), "offloaded 4 messages in 3–9"),
         (Cut("window", (1, 2), tokens_before=900, tokens_after=800), "window slid past 1–2"),
