@@ -70,6 +70,7 @@ class Panes(Horizontal):
         share = session.config["inspector_width"]
         self.share: int = share or _USUAL_SHARE
         self.narrow = False
+        self.welcomes = True  # A lesson has its own first words.
         self.beside = True  # the inspector shows on a wide screen
         self._in_front = False  # and on a narrow one
         self._old_reply: int | None = None  # the old reply whose request is shown
@@ -132,7 +133,7 @@ class Panes(Horizontal):
         self.transcript.display, self._welcome.display = not empty, empty
         if empty and self._session.setup.watched:
             self._welcome.update("The app's chat will appear here, with all that it sends its model.")
-        elif empty:
+        elif empty and self.welcomes:
             self._welcome.update(welcome(self.narrow, self._session.profile.tiny))
 
     # Each pane following the other

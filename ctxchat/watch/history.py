@@ -153,8 +153,11 @@ class History:
             for part in request.parts
             if part.kind == "summary"
         )
-        # One encrypted summary reads like another.
-        fresh = [each for each in summaries if each.text not in old or (each.author == "hidden" and removed)]
+        # A new summary may read like the last, as encrypted ones always do.
+        again = removed and (
+            self._has_just_summarised() or any(each.author == "hidden" for each in summaries)
+        )
+        fresh = [each for each in summaries if each.text not in old] or list(summaries[-1:] if again else ())
         if fresh:
             summaries = tuple(replace(each, last=last) if each in fresh else each for each in summaries)
             return Cut(
@@ -163,6 +166,10 @@ class History:
         if head := None if summaries == state.head.summaries else Head(summaries=summaries):
             return Cut("window", removed, stubs, head)
         return Cut(_kind(found) if removed else "offload", removed, stubs) if removed or stubs else None
+
+    def _has_just_summarised(self) -> bool:
+        requests = self._session.log.requests
+        return any(each.number > (requests.last_chat() or 0) for each in requests.of_purpose("summary", 1))
 
     def _add(self, part: AppPart) -> None:
         session = self._session

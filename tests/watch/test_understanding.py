@@ -218,6 +218,17 @@ def test_a_summary_is_known_in_any_language(app, pasted):
     assert verdict(app.session, RULE) == ("lost", "compaction")
 
 
+@pytest.mark.parametrize("pasted", [True, False])
+def test_a_summary_that_reads_like_the_last_is_a_compaction_too(app, pasted):
+    history = app.chat(RULE, "Plan a trip to Lisbon.")
+    for town in ("Porto", "Faro"):
+        text = "\n".join(each["content"] for each in history)
+        app.ask([user(f"Summarise:\n{text}")] if pasted else [*history, user("Summarise.")], SUMMARY)
+        history = app.chat(f"And {town}?", f"Hotels in {town}?", history=[user(f"So far: {SUMMARY}")])
+    assert [kind for kind, _ in cuts(app.session)] == ["compaction"] * 2
+    assert len(transcript(app.session)) == 12
+
+
 def test_a_summary_is_parted_from_the_message_that_it_leads(app):
     history, summary = app.chat(RULE, "Plan a trip to Lisbon."), ""
     for town in ("Porto", "Faro"):

@@ -142,10 +142,12 @@ def drawing(listed: Sequence[ListRow], *, sizes: bool = True) -> Callable[[int, 
 def first_words(block: Block, most: int) -> str:
     if block.tools:
         return one_line(", ".join(tool.name for tool in block.tools), most)
-    if block.kind in _HEADED:
+    if block.kind == "project":
+        return one_line(block.text.removeprefix("Project instructions, "), most)
+    if block.kind in _HEADED and block.author != "app":  # A watched app's summary has no heading of ours.
         heading, _, rest = block.text[: most * 8].partition("\n")
         lines = " · ".join(line.removeprefix("- ") for line in rest.splitlines() if line.strip())
-        return one_line(f"{heading} {lines}" if block.kind == "rider" else lines, most)
+        return one_line(f"{heading} {lines}" if block.kind == "rider" else lines or heading, most)
     return one_line(block.text or labels.block_body(block), most)
 
 

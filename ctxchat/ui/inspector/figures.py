@@ -17,7 +17,9 @@ def size(record: RequestRecord) -> str:
     """Tokens against the budget. A truncated request keeps its estimate, since that is what was sent."""
     counted = None if record.usage_implausible or record.truncated else record.usage.input_tokens
     tokens = f"{counted:,}" if counted else f"~{record.tokens:,}"
-    return tokens if record.budget == UNKNOWN_LIMIT else f"{tokens} / {record.budget:,}"
+    # A request is fitted by its estimate, so a count just over the budget is no breach of it.
+    fitted = counted and record.tokens <= record.budget < counted
+    return tokens if fitted or record.budget == UNKNOWN_LIMIT else f"{tokens} / {record.budget:,}"
 
 
 def tone(rate: float) -> str:

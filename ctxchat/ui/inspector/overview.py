@@ -158,6 +158,8 @@ def _heading(group: Group) -> list[Run]:
             run(f"{row.sign} ", "removed"),
             run(group.heading.removesuffix(", word for word") + ": now cut"),
         ]
+    if row.label == "suggested":
+        return [run(f"◇ {group.heading}", "suggested")]
     plain = next((each.block for each in group.rows if each.block.kind == "message"), None)
     share = share_of(Block("message", "user") if plain else row.block)
     return [share.swatch, run(f" {group.heading}", *[share.role] * (share.name != "chat"))]

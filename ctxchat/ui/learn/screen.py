@@ -52,6 +52,7 @@ class LessonScreen(MainScreen):
         super().__init__(chat, host, keymap)
         self.composer.take = self._take
         self.composer.placeholder = "Type a message of your own at any step, or / for commands"
+        self.panes.welcomes = False
         self.panel = LessonPanel()
         self.player: Player | None = None
         self.playing = False

@@ -3,8 +3,12 @@
 import random
 from typing import get_args
 
+from ctxchat.conversation.model import Usage
+from ctxchat.conversation.request import Forecast, RequestRecord
 from ctxchat.conversation.rule import Rule
 from ctxchat.conversation.working_set import Block, BlockKind, WorkingSet
+from ctxchat.ui.inspector import figures
+from ctxchat.ui.inspector.blocks import first_words
 from ctxchat.ui.inspector.budget_bar import bar, share_of
 from ctxchat.ui.inspector.diff import diff
 from ctxchat.ui.inspector.rules_panel import place
@@ -55,3 +59,16 @@ def test_a_reply_that_quotes_a_rule_does_not_count_as_stating_it():
 
 def test_every_kind_of_block_has_a_share_of_the_bar():
     assert all(share_of(Block(kind, "user")).glyph for kind in get_args(BlockKind))
+
+
+def test_a_request_that_was_fitted_to_its_budget_is_not_shown_as_over_it():
+    def size(estimate, counted):
+        return figures.size(
+            RequestRecord(1, "chat", "m", "chat", 0, estimate, 1, 200, Forecast(0), usage=Usage(counted))
+        )
+
+    assert [size(198, 196), size(198, 212), size(500, 510)] == ["196 / 200", "212", "510 / 200"]
+
+
+def test_a_watched_apps_summary_shows_its_first_line():
+    assert first_words(Block("summary", "user", "A trip.\nTo Faro.", author="app"), 80) == "A trip. To Faro."

@@ -41,7 +41,7 @@ async def test_badges_and_endings_are_shown():
         assert app.rows()[:4] == [
             " ●  1 you   No fish.  ◆1  ◇2  ⚑ kept  planted",
             "",
-            " ●  2 model Beans  ✓  ‹2/3›",
+            " ●  2 model Beans  ✓ rule 1  ‹2/3›",
             "            ■ cut off at the length limit",
         ]
 
