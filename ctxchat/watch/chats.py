@@ -102,8 +102,9 @@ class WatchedChats:
         if fits := [(found, chat) for found, chat in fits if found.is_same_chat]:
             return max(fits, key=lambda fit: (fit[0].exact, -len(fit[0].tail)))[1], "chat"
         for chat in chats:
-            # A call for the next summary holds the last one too.
-            if _has_summary_of(chat, request) and (len(request.turns) > 1 or not _purpose_in(chat, request)):
+            # A call for a title, or for the next summary, may hold the last summary too.
+            aside = len(request.turns) == 1 and (_purpose_in(chat, request) or _asks_for_title(request))
+            if not aside and _has_summary_of(chat, request):
                 return chat, "chat"
         for chat in chats:
             if purpose := _purpose_in(chat, request):

@@ -43,6 +43,7 @@ class History:
         self._session = session
         self._gone: dict[Hashable, int] = {}  # the numbers of messages that were cut
         self._strays: set[Hashable] = set()
+        self._left: dict[int, int] = {}  # the leaf that the last rewind left, by the message that came next
 
     def answers(self) -> list[str]:
         return [record.answer for record in self._session.log.requests.of_purpose("summary", 2)]
@@ -102,7 +103,10 @@ class History:
         elif found.new and "assistant" in (found.tail[0].message.role, found.new[0].turn.role):
             return found  # A reply was left out, and the chat goes on.
         last = found.tail[-1].message
+        log = self._session.log
+        left = {log.next_number("said"): log.leaf}
         self._take_back(found.tail[0], last if not found.pairs else None, "side")
+        self._left = left
         return align(self._session.state.entries, request.turns)
 
     def _take_back(self, first: Entry, reply: Message | None, purpose: Purpose) -> None:
@@ -116,7 +120,8 @@ class History:
         position, leaf = item.position, log.parent(item.event)
         if position and reply and isinstance((before := log.items(position - 1, position)[0]).value, Cut):
             leaf = log.parent(before.event)
-        branches.move(self._session, leaf)
+        # A call that summarises only the older messages looks like a rewind, and was none.
+        branches.move(self._session, self._left.get(first.number, leaf) if purpose == "summary" else leaf)
 
     def _sort_strays(self, found: Alignment) -> tuple[Entry, ...]:
         """Tell the messages that have come back from what the app has put in. Gives the first kind."""

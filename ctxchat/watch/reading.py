@@ -27,7 +27,7 @@ _ASKS_ASIDE = re.compile(
     r"|(?:<system-reminder>\s*)?This is a side question"
 )
 _ALSO_INJECTED = (_OPENCODE_RECAP, "Continue if you have next steps", "Base directory for this skill:")
-_PREFILL = 100  # characters
+_CANNED = 100  # characters
 
 PartKind = Literal["message", "system", "project", "app", "summary"]
 
@@ -77,7 +77,7 @@ def read_request(wire: str, body: Json, path: str) -> AppRequest:
     parts = list(_from_system(body.get("system") or body.get("instructions"), -1, leads=True))
     for index, item in enumerate(items):
         _add_item(parts, item, index)
-    if len(parts) > 1 and _is_prefill(parts[-1]):
+    if len(parts) > 1 and may_be_canned(parts[-1]):  # The app has begun the reply itself.
         parts[-1].kind = "app"
     offered = [
         body.get("tools"),
@@ -107,9 +107,9 @@ def read_request(wire: str, body: Json, path: str) -> AppRequest:
     return request
 
 
-def _is_prefill(last: AppPart) -> bool:
-    """Whether the app has begun the reply itself. A longer text is a reply that was cut off."""
-    return last.turn.role == "assistant" and not last.turn.calls and 0 < len(last.text) <= _PREFILL
+def may_be_canned(part: AppPart) -> bool:
+    """Whether it is a reply so short that the app may have written it."""
+    return part.turn.role == "assistant" and not part.turn.calls and 0 < len(part.text) <= _CANNED
 
 
 def _add_item(parts: list[AppPart], item: Json, index: int) -> None:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ctxchat.conversation.message import Message
 from ctxchat.conversation.state import State
 from ctxchat.import_export.steps import ImportedTurn
 from ctxchat.watch.matching import key_of
-from ctxchat.watch.reading import AppPart, AppRequest
+from ctxchat.watch.reading import AppPart, AppRequest, may_be_canned
 
 SUMMARY_WORDS = re.compile(r"(?i)summar|compact|condens|hand-?off")
 _HEADING = re.compile(
@@ -67,6 +68,10 @@ def mark_summaries(request: AppRequest, state: State, answers: Sequence[str]) ->
             part.turn.text = part.text[:start]
         elif start is not None:
             part.kind = "summary"
+    for before, part in pairwise(request.parts):
+        # The app may answer its own summary with an "Understood."
+        if before.kind == "summary" and may_be_canned(part) and part in _candidates(request, state):
+            part.kind = "app"
 
 
 def _split_first(request: AppRequest, state: State, known: Sequence[str]) -> None:

@@ -229,6 +229,21 @@ def test_a_summary_that_reads_like_the_last_is_a_compaction_too(app, pasted):
     assert len(transcript(app.session)) == 12
 
 
+def test_a_call_that_summarises_the_older_messages_leaves_the_newest_in_place(app):
+    history = app.chat(RULE, "ok", "Plan a trip to Lisbon.", "ok")
+    app.ask([*history[:-2], user("Summarise the above.")], SUMMARY)
+    said = app.chat("And Porto?", history=[user(SUMMARY), *history[-2:]])
+    assert transcript(app.session) == [each["content"] for each in (*history, *said[-2:])]
+    assert cuts(app.session) == [("compaction", (1, 2, 3, 4, 5, 6))]
+
+
+def test_an_apps_answer_to_its_own_summary_is_no_reply(app):
+    app.chat(RULE, "Plan a trip to Lisbon.")
+    for town in ("Porto", "Faro"):
+        app.chat(f"And {town}?", history=[user(f"Summary: {SUMMARY}"), assistant("Understood.")])
+    assert transcript(app.session)[4::2] == ["And Porto?", "And Faro?"]
+
+
 def test_a_summary_is_parted_from_the_message_that_it_leads(app):
     history, summary = app.chat(RULE, "Plan a trip to Lisbon."), ""
     for town in ("Porto", "Faro"):
