@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from textual import events
 from textual.app import App
 from textual.filter import LineFilter, Monochrome
 
@@ -83,6 +84,10 @@ class ChatApp(App[None], inherit_bindings=False):
 
     def on_ready(self) -> None:
         self.main.attempt(self._start())
+
+    def on_app_blur(self, event: events.AppBlur) -> None:
+        """Textual never gives the keys to a dialog that opens in a blurred app, and a browser's starts so."""
+        event.prevent_default()
 
     async def _start(self) -> None:
         try:

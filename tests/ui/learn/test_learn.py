@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from ctxchat.lab.lessons import SHIPPED
 from ctxchat.lab.lessons.lesson import listing
@@ -147,3 +148,13 @@ async def test_a_number_typed_in_the_list_opens_that_lesson(server, number):
         await ui.press(*str(number), "enter")
         await ui.until(lambda: ui.main.player, PATIENCE)
         assert ui.main.player.lesson == listing()[SHIPPED[number - 1]]
+
+
+async def test_a_list_that_opens_while_the_window_is_blurred_takes_typing(server):
+    async with learning(server, "sent") as ui:
+        ui.app.post_message(events.AppBlur())
+        await ui.pilot.pause()
+        ui.main.submit("/learn")
+        await ui.until("Type a number")
+        await ui.press("4", "enter")
+        await ui.until("Sent, but ignored · the problem", 10)
