@@ -111,7 +111,8 @@ class LossScreen(InspectorDialog):
         if summary:
             self._summary.border_title = section(_AUTHORS[summary.author])
             self._summary.show(summary.text)
-        self._heading.refresh(layout=True)
+        self._heading.styles.height = len(self._draw_heading(self.size.width))
+        self._heading.refresh()
 
     def _standing_summary(self) -> Summary | None:
         """This cut's summary as it is sent now, which may be after an edit."""
