@@ -53,9 +53,11 @@ def block_label(block: Block) -> str:
 
 
 def kept(reply: Message) -> str:
-    """The mark of a reply that broke no check. It claims no more rules than were checked."""
-    checked = sum(not mark.judge for mark in reply.marks)
-    return f"✓ {checked} of {checked + reply.unchecked} rules checked" if reply.unchecked else "✓"
+    """The mark of a reply that broke nothing. It names the rules, since a bare tick reads as "delivered"."""
+    rules = list(dict.fromkeys(str(mark.rule) for mark in reply.marks if not mark.judge))
+    if reply.unchecked:
+        return f"✓ {len(rules)} of {len(rules) + reply.unchecked} rules checked"
+    return f"✓ {len(rules)} rules" if len(rules) > 3 else f"✓ rule{'s' * (len(rules) > 1)} {', '.join(rules)}"
 
 
 def breach(mark: CheckResult) -> str:

@@ -100,3 +100,8 @@ class Cut:
     tokens_after: int = 0
     lost: int = 0  # the length of its loss report
     number: int = 0  # given by the log
+
+    @property
+    def encrypted(self) -> bool:
+        """Such a summary may hold anything, so what the cut lost cannot be known."""
+        return bool(self.summary and self.summary.author == "hidden")

@@ -27,10 +27,13 @@ _LONGEST_BARE, _LONGEST_JOINED = 120, 600  # characters
 # Log odds below which a phrase is cut off a rule. Keeping a task is the smaller harm, so doubt keeps it.
 _OUTSIDE = -1.0
 
-_SMALL_TALK = phrasing.Phrases(r"""
-    (hi|hello|hey|thanks|thank you|ok|okay|yes|no|sure|great|cool|good \w+|continue|go on|why)( there)?\W*$
-    (what|who|when|where|which|why|how)s? (?!.*\b(i|im|my|me|we|our|you|your|u)\b)[^,;:(]*\?$
-""")
+_SMALL_TALK = re.compile(
+    r"(hi|hello|hey|thanks|thank you|ok|okay|yes|no|sure|great|cool|good (morning|evening)"
+    r"|continue|go on|why)( there)?\W*$"
+)
+_PLAIN_QUESTION = re.compile(
+    r"(what|who|when|where|which|why|how)s? (?!.*\b(i|im|my|me|we|our|you|your|u)\b)[^,;:(]*\?$"
+)
 # Where one phrase may end and the next begin. The last line finds a sentence typed with no stop before it.
 _JOINT = re.compile(
     r"""(?:[,;:](?!\d)\s*|[，、；：—–]\s*|\s+-+\s+|\s+\(
@@ -64,7 +67,7 @@ def detect(message: str) -> list[DetectedRule]:
     """The spans of a message that are worth keeping, in order and not overlapping."""
     sentences = own_sentences(message)
     folded = [fold(each.text) for each in sentences]
-    if all(_SMALL_TALK.pattern.match(words) for words in folded):
+    if all(_SMALL_TALK.match(words) or _PLAIN_QUESTION.match(words) for words in folded):
         return []
     from ctxchat.rules.network import network
 
@@ -74,7 +77,7 @@ def detect(message: str) -> list[DetectedRule]:
     for at, (sentence, words, reading) in enumerate(zip(sentences, folded, readings, strict=True)):
         around = slice(max(at - 1, 0), at + 2)
         score = _worth(sentence, words, reading, readings[around], setting)
-        if score < _CARRY_QUESTION and (words.endswith(("?", "？")) or _SMALL_TALK.pattern.match(words)):
+        if _SMALL_TALK.match(words) or (score < _CARRY_QUESTION and words.endswith(("?", "？"))):
             continue
         spans = [_span(message, sentence.start, sentence.end, score, reading.category)]
         if sentence.voice != "shown" and max(reading.score, reading.alone) >= _PIN_OUTRIGHT:

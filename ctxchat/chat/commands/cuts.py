@@ -34,7 +34,7 @@ _NOTHING_CUT = "Nothing was cut."
 
 
 def _figures(cut: Cut) -> str:
-    fate = "lost or encrypted" if cut.lost and cut.summary and cut.summary.author == "hidden" else "lost"
+    fate = "lost or encrypted" if cut.lost and cut.encrypted else "lost"
     return f"~{cut.tokens_before:,} → ~{cut.tokens_after:,} tokens, {counted(cut.lost, 'detail')} {fate}"
 
 
@@ -49,7 +49,8 @@ def _loss_lines(found: list[Loss]) -> list[str]:
 async def _make(session: Session, done: str, plan: Plan, summary: Summary | None = None) -> Outcome:
     before = session.state
     cut = await cutting.apply(session, plan, summary)
-    offers = (*([Offer("see what was lost", "/losses")] if cut.lost else []), Offer("undo", "/undo"))
+    losses = [Offer("see what was lost", "/losses")] if cut.lost and not cut.encrypted else []
+    offers = (*losses, Offer("undo", "/undo"))
     text = f"{done}: {_figures(cut)}. {estimates.cache_cost(session, before, session.state)}"
     return Outcome(output=text.strip(), offers=offers)
 

@@ -17,7 +17,7 @@ from ctxchat.ui.inspector.static_rows import StaticRows, run, section, spread
 from ctxchat.ui.modal import Keys
 from ctxchat.ui.pager import Page, Pager
 from ctxchat.ui.rows import Rows
-from ctxchat.ui.transcript.dividers import divider, is_encrypted
+from ctxchat.ui.transcript.dividers import divider
 from ctxchat.ui.transcript.lines import Line
 
 _AUTHORS: dict[Author, str] = {
@@ -127,7 +127,7 @@ class LossScreen(InspectorDialog):
         if not notes and len(self._report.losses) == MOST_LOSSES:
             notes = [run(f"the first {MOST_LOSSES} losses", "muted")]
         lines = [spread(divider(self._report.cut).label, notes, width)]
-        if self._report.losses and is_encrypted(self._report.cut):
+        if self._report.losses and self._report.cut.encrypted:
             lines.append(Line((run("The summary cannot be read, so it may still hold these.", "muted"),)))
         return lines
 

@@ -24,7 +24,7 @@ _ORIGINS: dict[Origin, str] = {
     "typed": "typed with /pin",
     "detected": "detected",
     "extracted": "found by a model",
-    "set": "from a flag, config or a rule set",
+    "set": "kept for every chat, or from a flag or a rule set",
 }
 _CATEGORIES: dict[Category, str] = {
     "action": "action: what may be done",

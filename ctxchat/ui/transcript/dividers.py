@@ -68,17 +68,12 @@ def divider(event: Cut | CutReversed) -> Divider:
         label.append(Run(f": ~{event.tokens_before:,}{after}", ("muted",)))
     if event.summary and event.summary.author in _AUTHORS:
         label.append(Run(f" · {_AUTHORS[event.summary.author]}", ("muted",)))
-    if event.lost and not is_encrypted(event):
+    if event.lost and not event.encrypted:
         label += (
             Run(" · ", ("muted",)),
             Run(f"{counted(event.lost, 'detail')} lost", ("muted" if quiet else "warning",)),
         )
     return Divider(tuple(label), quiet)
-
-
-def is_encrypted(cut: Cut) -> bool:
-    """Such a summary may hold anything, so what its cut lost cannot be known."""
-    return bool(cut.summary and cut.summary.author == "hidden")
 
 
 def _action(cut: Cut) -> str:

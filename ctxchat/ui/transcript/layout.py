@@ -141,7 +141,7 @@ def _badges(message: Message, status: MessageStatus, live: bool) -> Iterator[Run
         )
     if message.marks and all(mark.kept for mark in message.marks):
         if not all(mark.judge for mark in message.marks):
-            yield Run(_kept(message), ("success",))
+            yield Run(labels.kept(message), ("success",))
         for judge in dict.fromkeys(mark.judge for mark in message.marks if mark.judge):
             yield Run(f"✓? says {one_line(judge, 60)}", ("muted",))
     if status.kept:
@@ -150,14 +150,6 @@ def _badges(message: Message, status: MessageStatus, live: bool) -> Iterator[Run
         yield Run("planted", ("label",))
     if status.alternatives[1] > 1:
         yield Run("‹{}/{}›".format(*status.alternatives), ("muted",))
-
-
-def _kept(message: Message) -> str:
-    """It names the rules, as a breach does, since a bare tick reads as "delivered"."""
-    rules = list(dict.fromkeys(str(mark.rule) for mark in message.marks if not mark.judge))
-    if len(rules) > 3:
-        return f"✓ {len(rules)} rules"
-    return f"✓ rule{'s' * (len(rules) > 1)} {', '.join(rules)}"
 
 
 def _size(text: str) -> Run:
