@@ -2,7 +2,7 @@
 
 python -m benchmarks.quoting FOLDER [--model MODEL] [--chats N]
 
-Each chat has one real rule among short real turns, from FOLDER. The model writes nothing but the summary.
+Each chat has one held-out rule among short real turns, from FOLDER. The model writes nothing but the summary.
 """
 
 import argparse
@@ -14,14 +14,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.detection_cases import ENRICHED, Case, real_typing
+from benchmarks.detection_cases import ENRICHED, TRAFFIC, Case, real_typing
 from benchmarks.retention import Turn, conversations
 from ctxchat.rules.detect import detect
 from ctxchat.rules.extractor import split_summary
 from tests.support.chats import Chats, do
 from tests.support.server import ScriptedServer
 
-LONGEST = 300  # characters in a message
+LONGEST = 300  # characters in a message of the filler
 PATIENCE = 150  # seconds, since a small model's summary may never end
 
 
@@ -41,6 +41,7 @@ async def trial(case: Case, turns: list[Turn], model: str) -> Counter[str]:
             state, answer = chat.session.state, chat.session.log.requests.recent(1)[0].answer
         finally:
             await chats.aclose()
+    print(f"{case.rules} -> {split_summary(answer)[1]!r}")
     raised = [rule.text for rule in state.rules if rule.origin == "extracted"]
     right = [text for text in raised if any(text in rule or rule in text for rule in case.rules)]
     return Counter(
@@ -61,9 +62,10 @@ async def measure(folder: Path, model: str, chats: int) -> None:
     ]
     cases = [
         case
-        for case in real_typing(folder / ENRICHED, held=False)
+        for name in (ENRICHED, TRAFFIC)
+        for case in real_typing(folder / name, held=True)
         if case.rules
-        and len(case.text) < LONGEST
+        and len(case.text) < 2 * LONGEST
         and all(span.tier == "carried" for span in detect(case.text))
     ]
     for case in chance.sample(cases, min(chats, len(cases))):
@@ -75,7 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("samples", type=Path)
     parser.add_argument("--model", default="builtin/smollm2-1.7b")
-    parser.add_argument("--chats", type=int, default=10)
+    parser.add_argument("--chats", type=int, default=5)
     options = parser.parse_args()
     path = options.samples.resolve()
     with tempfile.TemporaryDirectory() as home, contextlib.chdir(home):
