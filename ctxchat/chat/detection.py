@@ -1,5 +1,6 @@
 """Noticing the rules that a message states or takes back, and telling the user."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,7 +21,14 @@ from ctxchat.rules.detect import DetectedRule
 from ctxchat.text import one_line
 
 _DETECTED_SHARE = 4  # Rules stop pinning themselves past a quarter of the budget.
+_LONG = 20_000  # characters
 _MOST_NOTICES = 3  # The rules of a long brief get one notice between them.
+
+
+async def read_ahead(session: Session, typed: str) -> None:
+    """A long paste takes seconds to read, so that is done where it cannot hold up the screen."""
+    if len(typed) > _LONG and not session.setup.bare:
+        await asyncio.to_thread(carried.read, typed)
 
 
 def read_message(session: Session, number: int, typed: str) -> None:

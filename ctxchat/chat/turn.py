@@ -39,6 +39,7 @@ async def accept(session: Session, typed: str, piped: str, files: Sequence[Path]
     text = "\n\n".join(filter(None, (typed, piped)))
     message = await compose(session, text, [*session.attachments, *loaded])
     message = replace(message, typed=typed) if piped else message
+    await detection.read_ahead(session, message.own_text)
     close_last_turn(session)
     # Sending a failed message again is a retry of it, and not a second copy.
     latest = session.state.latest

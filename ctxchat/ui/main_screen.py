@@ -40,8 +40,8 @@ class MainScreen(ChatScreen):
     def on_mount(self) -> None:
         self._follow_watch()
 
-    def _handle(self, update: Update) -> None:
-        super()._handle(update)
+    def show_update(self, update: Update) -> None:
+        super().show_update(update)
         if isinstance(update, SessionSwitched):
             self.call_later(self._follow_watch)
 

@@ -70,7 +70,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.fit_screen()
         self.title_bar.show(self.session)
-        self.host.attach(self._handle)
+        self.host.attach(self.show_update)
         self.drafts.recover(new=not self.session.log.length())
 
     async def aclose(self) -> None:
@@ -121,7 +121,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     # Showing what the chat reports
 
-    def _handle(self, update: Update) -> None:
+    def show_update(self, update: Update) -> None:
         if isinstance(update, SessionSwitched) and self._session_name != self.session.log.name:
             self.notices.clear()  # their offers are for another session
             self.output.close()

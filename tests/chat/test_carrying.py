@@ -189,7 +189,7 @@ async def test_a_mark_says_how_many_rules_were_checked(chats, server):
     chat = chats.open()
     server.respond = "What a color."
     await do(chat, "/pin no emoji", "Hello.")
-    assert labels.kept(chat.session.state.entries[-1].message) == "✓"
+    assert labels.kept(chat.session.state.entries[-1].message) == "✓ rule 1"
     await do(chat, "/pin Be kind.", "Hello.")
     assert labels.kept(chat.session.state.entries[-1].message) == "✓ 1 of 2 rules checked"
 
