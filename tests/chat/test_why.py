@@ -275,3 +275,11 @@ def test_a_trial_of_a_judge_can_be_opened(server):
     done = ctxchat("lab", "judge", "--json", "--yes", "--trials", "1", *flags(server))
     session = json.loads(done.text)["scores"][0]["session"]
     assert opinions.INSTRUCTION[:30] in ctxchat("inspect", session, "--request", "1", "--raw").text
+
+
+async def test_words_that_have_just_crossed_a_cut_are_said_to_have(chats):
+    chat = chats.open()
+    await do(chat, "Plan a week in Lisbon.", "I get tired after six.")
+    await talk(chat, 4)
+    assert "cut since" not in (await do(chat, "/why tired")).output
+    assert "cut since" in (await do(chat, "/compact", "/why tired")).output

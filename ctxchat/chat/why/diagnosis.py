@@ -54,6 +54,7 @@ class Diagnosis:
     # Where it is in the working set
     working_set: WorkingSet = field(default_factory=WorkingSet)
     blocks: tuple[int, ...] = ()
+    crossed: bool = False  # a cut has come since that request, and has left it in
     reply: Message | None = None  # to that working set
     mark: CheckResult | None = None  # of that reply, from a check or else from a judge
     breaking: tuple[int, ...] = ()  # earlier replies in the working set that break it
@@ -156,7 +157,7 @@ def _trace(session: Reader, text: str, request: int | None) -> Diagnosis:
     cut_since = session.cut_since(session.requests.event(last.request))
     if (last.verdict == "never-said" and held) or (last.blocks and cut_since and not held):
         return _diagnose(session, text, None)
-    last.back = held and not last.blocks
+    last.back, last.crossed = held and not last.blocks, bool(held and last.blocks and cut_since)
     return last
 
 

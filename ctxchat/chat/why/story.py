@@ -124,6 +124,7 @@ def _present(found: Diagnosis) -> list[str]:
     if found.rule and found.rule.status == "revoked":
         return []
     lines = [f"The model had it in {held}, {near}{reconstructed}."]
+    lines += ["There has been a cut since, and the next request still has it word for word."] * found.crossed
     if found.rule and found.rule.challenge:
         lines.append(
             f"You later said “{one_line(found.rule.challenge, 160)}”, and the model is told that stands."
