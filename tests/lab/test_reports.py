@@ -48,7 +48,7 @@ def test_plots_fill_the_terminal_and_never_pass_its_edge(lab, server, monkeypatc
 
 def test_csv_has_a_row_for_each_score_and_failure(lab, server):
     server.queue(Answer(status=400, error="Not today"))
-    lab.measure(subjects.drifter(2), *SMALL, "--csv", "out.csv")
+    lab.measure(subjects.drifter(2), *SMALL, "--jobs", 1, "--csv", "out.csv")
     with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
         failed, *rows = csv.DictReader(file)
     assert "Not today" in failed["error"] and failed["value"] == ""
