@@ -5,6 +5,7 @@ The list of commands is what a guest meets. This stands behind it, for any key o
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ def confine(home: Path, relay: str) -> None:
     os.environ.clear()
     os.environ.update(kept, PATH="", CTXCHAT_HOME=str(home), HOME=str(home), TMPDIR=str(home))
     os.chdir(home)
+    tempfile.tempdir = str(home)  # An earlier import may have settled on the machine's own.
     package, own = Path(ctxchat.__file__).resolve().parent, home.resolve()
     # A checkout's own folder is on the import path too, and may hold anything.
     imported = {Path(each).resolve() for each in sys.path if each} - {package.parent}
