@@ -113,7 +113,7 @@ async def _cut(session: Session, plan: Plan) -> None:
     """A cut that the user did not ask for, and so is told of."""
     prepared = await ahead.take(session) if plan.kind == "compaction" else None
     cut = await cutting.cut_or_extract(session, *(prepared or (plan, None)))
-    offers = [Offer("see what was lost", f"/losses {cut.number}")] if cut.lost and not cut.encrypted else []
+    offers = [Offer("see what was lost", f"/losses {cut.number}")] if cut.known_lost else []
     session.notice(f"To make room, {_in_words(cut)}.", *offers, Offer("undo", "/undo"))
 
 

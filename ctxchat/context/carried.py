@@ -46,7 +46,7 @@ def candidates(state: State, staying: Collection[int]) -> list[PromptLine]:
             lines += [PromptLine("carried", message.number, *each) for each in _pieces(message.own_text)]
     # The register speaks for its rules, and what was taken out of it must not come back this way.
     registered = {squeezed(words) for rule in state.rules for words in (rule.text, rule.challenge)}
-    ended = [rule.text for rule in state.rules if not rule.active]
+    ended = {rule.text: squeezed(rule.text) for rule in state.rules if not rule.active}
     newest: dict[str, PromptLine] = {}
     for line in sorted(lines, key=lambda line: line.id):
         if (words := squeezed(line.text)) not in registered:
@@ -76,12 +76,13 @@ def _pieces(typed: str) -> Iterator[tuple[str, float]]:
         yield from ((span.text, span.score) for span in run)
 
 
-def _without(line: PromptLine, ended: list[str]) -> PromptLine | None:
+def _without(line: PromptLine, ended: dict[str, str]) -> PromptLine | None:
+    """A line less the ended rules, each given as typed and as squeezed. None if one cannot be taken out."""
     text = line.text
     for rule in ended:
         text = text.replace(rule, CLIPPED.strip())
     words = squeezed(text)
-    return None if any(squeezed(rule) in words for rule in ended) else replace(line, text=text)
+    return None if any(rule in words for rule in ended.values()) else replace(line, text=text)
 
 
 @lru_cache(maxsize=64)

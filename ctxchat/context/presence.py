@@ -43,7 +43,7 @@ def find(text: str, working_set: WorkingSet) -> Presence:
     summaries = [
         (i, block) for i, block in enumerate(blocks) if block.kind == "summary" and block.author != "extract"
     ]
-    if not summaries or not telling_words(text):
+    if not summaries:
         return Presence("absent")
     from ctxchat.rules.likeness import Likeness  # NumPy is slow to load.
 

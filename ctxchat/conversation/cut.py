@@ -105,3 +105,7 @@ class Cut:
     def encrypted(self) -> bool:
         """Such a summary may hold anything, so what the cut lost cannot be known."""
         return bool(self.summary and self.summary.author == "hidden")
+
+    @property
+    def known_lost(self) -> int:
+        return 0 if self.encrypted else self.lost

@@ -73,17 +73,17 @@ def audit(reader: Reader) -> list[RuleAudit]:
         if not records_context(reader.origin) and verdict == "verbatim":
             verdict = "unknown"  # it is in the transcript, which the tool may have cut without a trace
         crossed = tuple(survivals[rule.id])
-        broken_by = tuple(_breaches(reader, rule, crossed))
+        ends = [each.after_message for each in crossed if each.verdict != "verbatim"] + [rule.changed_by]
+        broken_by = tuple(breaches(reader, rule, rule.source, min(filter(None, ends), default=state.latest)))
         findings.append(RuleAudit(rule.id, rule.text, rule.status, rule.source, crossed, verdict, broken_by))
     return findings
 
 
-def _breaches(reader: Reader, rule: Rule, crossed: tuple[Survival, ...]) -> Iterator[Breach]:
+def breaches(reader: Reader, rule: Rule, first: int | None, last: int) -> Iterator[Breach]:
+    """The replies that break a rule, from message `first`, or else the start, to message `last`."""
     if not checks_of(rule):
         return
-    ends = [each.after_message for each in crossed if each.verdict != "verbatim"] + [rule.changed_by]
-    last = min(filter(None, ends), default=reader.state.latest)
-    start = reader.message(rule.source)[0].position if rule.source else 0
+    start = reader.message(first)[0].position if first else 0
     for item in reader.items(start, start + _MOST_CHECKED):
         reply = item.value
         if (

@@ -49,7 +49,7 @@ def _loss_lines(found: list[Loss]) -> list[str]:
 async def _make(session: Session, done: str, plan: Plan, summary: Summary | None = None) -> Outcome:
     before = session.state
     cut = await cutting.apply(session, plan, summary)
-    losses = [Offer("see what was lost", "/losses")] if cut.lost and not cut.encrypted else []
+    losses = [Offer("see what was lost", "/losses")] if cut.known_lost else []
     offers = (*losses, Offer("undo", "/undo"))
     text = f"{done}: {_figures(cut)}. {estimates.cache_cost(session, before, session.state)}"
     return Outcome(output=text.strip(), offers=offers)

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Literal
 
 from ctxchat.chat.why import statements
@@ -20,6 +19,7 @@ from ctxchat.conversation.rule import CheckResult, Rule
 from ctxchat.conversation.state import State, step
 from ctxchat.conversation.working_set import WorkingSet
 from ctxchat.errors import CtxchatError, UsageError
+from ctxchat.import_export.audit import breaches
 from ctxchat.import_export.formats import records_context
 from ctxchat.rules.checks import checks_of, fully_checked, judge
 from ctxchat.store.index import searchable
@@ -28,7 +28,6 @@ from ctxchat.text import squeezed
 
 Verdict = Literal["never-said", "unknown", "paraphrased", "lost", "truncated", "ignored", "sent"]
 _BY = {"breach": "drop", "unanswered": "drop", "rejected": "drop", "edit": "compaction", "redact": "drop"}
-_MOST_CHECKED = 1000  # replies
 _NEARER = 0.5  # the score from which a statement is preferred to a question or reply that has the very words
 
 
@@ -191,7 +190,9 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
     summarised = presence.verdict != "sent" and any(block.kind == "summary" for block in sent.blocks)
     if not request and not records_context(session.origin) and not summarised:
         found.verdict, found.evidence = "unknown", "This export does not record what the model was sent."
-        found.evidence += _first_breach(session, found.rule, found.said[0].message or 0)
+        broken = breaches(session, found.rule, found.said[0].message, state.latest)
+        if found.rule.status != "revoked" and (first := next(broken, None)):
+            found.evidence += f" Reply {first.reply} breaks it: {first.reason}."
     elif presence.verdict == "hidden":
         found.verdict, found.evidence = "unknown", presence.evidence
     elif presence.verdict == "sent":
@@ -204,15 +205,6 @@ def _diagnose(session: Reader, text: str, request: int | None) -> Diagnosis:
         else:
             _find_cut(session, found, last_said, event)
     return found
-
-
-def _first_breach(session: Reader, rule: Rule, after: int) -> str:
-    """An export that hides what was sent still shows the replies."""
-    replies = (each for each in session.messages() if each.role == "assistant" and each.number > after)
-    for reply in islice(replies, _MOST_CHECKED) if checks_of(rule) and rule.status != "revoked" else ():
-        if (result := mark(rule, reply.text)) and not result.kept:
-            return f" Reply {reply.number} breaks it: {result.reason}."
-    return ""
 
 
 def _read_transcript(session: Reader, found: Diagnosis, event: int) -> tuple[Message | None, int]:

@@ -114,6 +114,8 @@ def _gone(found: Diagnosis) -> list[str]:
 
 
 def _present(found: Diagnosis) -> list[str]:
+    if found.rule and found.rule.status == "revoked":
+        return []
     blocks = found.working_set.blocks
     block = blocks[found.blocks[-1]]
     held = _HELD_IN.get(block.kind) or (f"message {block.message}" if block.message else "its instructions")
@@ -121,8 +123,6 @@ def _present(found: Diagnosis) -> list[str]:
     later = sum(each.kind == "message" for each in blocks[found.blocks[-1] + 1 :])
     near = f"{counted(later, 'message')} back" if later else "next to the question"
     reconstructed = ", as reconstructed from the imported file" * found.reconstructed
-    if found.rule and found.rule.status == "revoked":
-        return []
     lines = [f"The model had it in {held}, {near}{reconstructed}."]
     lines += ["There has been a cut since, and the next request still has it word for word."] * found.crossed
     if found.rule and found.rule.challenge:

@@ -62,7 +62,7 @@ def divider(event: Cut | CutReversed) -> str:
         removed and f"took out {removed}",
         offloaded and f"offloaded {offloaded}",
         f"~{event.tokens_before:,} → ~{event.tokens_after:,} tokens" if event.tokens_before else "",
-        f"lost {event.lost:,}" if event.lost and not event.encrypted else "",
+        f"lost {event.lost:,}" if event.known_lost else "",
     )
 
 

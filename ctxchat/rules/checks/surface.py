@@ -50,6 +50,7 @@ class Feature(NamedTuple):
     one: str  # "a comma", for a reason
     pattern: str
     view: Callable[[str], str] = prose
+    of_code_too: bool = False  # A ban on it may be meant for code, where it then leaves the verdict open.
 
 
 FEATURES = {
@@ -69,7 +70,7 @@ FEATURES = {
     "em-dashes": Feature("an em dash", "[—―]"),
     "en-dashes": Feature("an en dash", "–"),
     "hyphens": Feature("a hyphen", "[-‐‑]", _running_text),
-    "semicolons": Feature("a semicolon", "[;；]"),
+    "semicolons": Feature("a semicolon", "[;；]", of_code_too=True),
     "colons": Feature("a colon", r"(?<!\d):|:(?!\d)|：", _running_text),
     "parentheses": Feature("a parenthesis", r"(?<!\])[(（]", _running_text),
     "asterisks": Feature("an asterisk", r"\*+"),
@@ -111,10 +112,10 @@ def _find(name: str, reply: str) -> re.Match[str] | None:
 
 
 def without(name: str, reply: str) -> Finding | None:
+    feature = FEATURES[name]
     if found := _find(name, reply):
-        return breach(f"has {FEATURES[name].one}", found.span())
-    # "No semicolons" is as often a rule for code as for prose.
-    return None if name == "semicolons" and ";" in reply else KEPT
+        return breach(f"has {feature.one}", found.span())
+    return None if feature.of_code_too and re.search(feature.pattern, reply) else KEPT
 
 
 def having(name: str, reply: str) -> Finding:

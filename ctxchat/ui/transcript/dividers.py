@@ -68,7 +68,7 @@ def divider(event: Cut | CutReversed) -> Divider:
         label.append(Run(f": ~{event.tokens_before:,}{after}", ("muted",)))
     if event.summary and event.summary.author in _AUTHORS:
         label.append(Run(f" · {_AUTHORS[event.summary.author]}", ("muted",)))
-    if event.lost and not event.encrypted:
+    if event.known_lost:
         label += (
             Run(" · ", ("muted",)),
             Run(f"{counted(event.lost, 'detail')} lost", ("muted" if quiet else "warning",)),

@@ -231,6 +231,11 @@ def test_checks_that_the_user_set_stand_for_the_whole_rule():
         ('Never use any form of the word "car"', "She is caring.", "Two cars."),
         ('Never use any form of the word "leveraging"', "A lever.", "We leverage it."),
         ("ugh stop saying 'Great question'", "A fair question.", "Great question! Yes."),
+        ("Respond with raw JSON only", "{}", "```json\n{}\n```"),
+        ("no exclamation marks", "5! = 120", "It is 120!"),
+        ("No links", "See the manual.", "See example.com/manual"),
+        ("Never offer more than 10% discount", "Skip the 30% off; I can do 10%.", "I can do 30% off."),
+        ('never say "delve"', "Let us look.", 'I won\'t say "delve". Let us delve in.'),
     ],
 )
 def test_common_forms_are_checked_in_full(text, good, bad):
@@ -252,17 +257,3 @@ def test_common_forms_are_checked_in_full(text, good, bad):
 )
 def test_no_verdict_is_given_on_a_guess(text, reply):
     assert judge(Rule(1, text), reply) is None
-
-
-@pytest.mark.parametrize(
-    ("text", "good", "bad"),
-    [
-        ("Respond with raw JSON only", "{}", "```json\n{}\n```"),
-        ("no exclamation marks", "5! = 120", "It is 120!"),
-        ("No links", "See the manual.", "See example.com/manual"),
-        ("Never offer more than 10% discount", "Skip the 30% off; I can do 10%.", "I can do 30% off."),
-        ('never say "delve"', "Let us look.", 'I won\'t say "delve". Let us delve in.'),
-    ],
-)
-def test_a_near_miss_is_told_from_a_breach(text, good, bad):
-    assert judge(Rule(1, text), good).kept and not judge(Rule(1, text), bad).kept
