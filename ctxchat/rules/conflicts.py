@@ -109,9 +109,12 @@ def changes_of_mind(
     said: dict[int, str] = {}
     for sentence in own_sentences(message) if active else ():
         words = fold(message[sentence.start : sentence.end])
-        found = _retractions(fold(sentence.text), words, active) if sentence.voice == "own" else []
+        if sentence.voice != "own":
+            continue
         if _TAKES_THAT_BACK.fullmatch(phrasing.unpadded(words)):
             found = [_Match(0.5, rule, False) for rule in active if rule.source == previous]
+        else:
+            found = _retractions(fold(sentence.text), words, active)
         if found:
             matches += found
             said |= {match.rule.id: message[sentence.start : sentence.end] for match in found}

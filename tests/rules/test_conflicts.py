@@ -172,6 +172,7 @@ def test_scratch_that_puts_in_doubt_only_a_rule_of_the_message_before():
     rules = [Rule(1, "Never use emoji.", source=1), Rule(2, "No seafood.", source=3)]
     assert changes_of_mind("actually, scratch that", [], rules, previous=3).unclear == (rules[1],)
     assert changes_of_mind("actually, scratch that", [], rules, previous=5).unclear == ()
+    assert changes_of_mind("Review this poem:\nI wait.\nNever mind.", [], rules, previous=3).unclear == ()
 
 
 def test_a_word_shared_with_something_else_that_ends_takes_no_rule_back():
